@@ -1,0 +1,145 @@
+"""Every setting of the DQN agent, and the schedules that follow from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agents.errors import SettingError
+from agents.fields import (
+    SHARE,
+    SWITCH,
+    check_fields,
+    number,
+    one_of,
+    setting,
+    several,
+    whole,
+)
+
+# The members of the family, as switches on the one agent.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "dqn": {},
+    "double": {"double": True},
+    "prioritized": {"prioritized": True},
+    "dueling": {"dueling": True},
+    "noisy": {"noisy": True},
+    "c51": {"distributional": True},
+    "rainbow": {
+        "double": True,
+        "prioritized": True,
+        "dueling": True,
+        "noisy": True,
+        "distributional": True,
+        "n_step": 3,
+        "alpha": 0.5,
+    },
+}
+
+
+@dataclass
+class Settings:
+    """The keyword arguments of `DQN`. Each is also a flag: `n_step` is `--n-step`."""
+
+    # The six switches.
+    double: bool = setting(
+        False, SWITCH, "the eval net picks the next action, the target net values it"
+    )
+    prioritized: bool = setting(False, SWITCH, "replay transitions in proportion to their errors")
+    dueling: bool = setting(
+        False, SWITCH, "split Q into a state's value and its actions' advantages"
+    )
+    noisy: bool = setting(False, SWITCH, "explore with weight noise in place of epsilon")
+    distributional: bool = setting(False, SWITCH, "learn the distribution of returns (C51)")
+    n_step: int = setting(1, whole(1, 32), "rewards added up before bootstrapping")
+
+    # The network and its training.
+    hidden: tuple[int, ...] = setting(
+        (64, 64), several(whole(1, 4096), "N,N", 1, 8), "units in each hidden layer"
+    )
+    init: str = setting(
+        "scaled",
+        one_of("scaled", "classic"),
+        "first weights: scaled to the layer, or N(0, 0.3^2) with biases 0.1",
+    )
+    normalize: bool = setting(
+        False, SWITCH, "standardise observations by those seen before learning starts"
+    )
+    gamma: float = setting(0.99, SHARE, "discount per step")
+    loss: str = setting("mse", one_of("mse", "huber"), "loss on the TD error")
+    optimizer: str = setting("adam", one_of("adam", "rmsprop"), "the optimiser")
+    lr: float = setting(1e-3, number(0, above=True), "learning rate at the start")
+    lr_decay: float = setting(1.0, SHARE, "share of the learning rate that is left at the horizon")
+    clip_norm: float = setting(0.0, number(0), "largest gradient norm (0: no clipping)")
+
+    # When to learn, and from what.
+    memory: int = setting(50_000, whole(1, 100_000_000), "transitions that replay holds")
+    batch_size: int = setting(32, whole(1, 8192), "transitions in an update")
+    learn_start: int = setting(100, whole(0), "steps before the first update")
+    learn_every: int = setting(1, whole(1), "steps between rounds of updates")
+    learn_repeats: int = setting(1, whole(1, 1024), "updates in a round")
+    target_every: int = setting(200, whole(1), "updates between copies to the target net")
+    horizon: int = setting(20_000, whole(1), "steps over which the schedules run")
+
+    # Exploration.
+    epsilon: float = setting(None, SHARE, "final chance of a random action (0.05, or 0 if noisy)")
+    epsilon_start: float = setting(
+        None, SHARE, "first chance of a random action (1, or epsilon if noisy)"
+    )
+    explore_share: float = setting(0.2, SHARE, "share of the horizon over which epsilon falls")
+
+    # Details of single switches.
+    alpha: float = setting(0.6, SHARE, "prioritized: priority = (|error| + 0.01)^alpha")
+    beta: float = setting(
+        0.4, SHARE, "prioritized: first exponent of the importance weights; it rises to 1"
+    )
+    centred: bool = setting(True, SWITCH, "dueling: subtract the mean advantage")
+    sigma: float = setting(0.5, number(0), "noisy: first size of the weight noise")
+    noise_per: str = setting(
+        "step", one_of("step", "episode"), "noisy: how long acting keeps one draw of noise"
+    )
+    atoms: int = setting(51, whole(2, 501), "distributional: points on the support")
+    support: tuple[float, float] | None = setting(
+        None,
+        several(number(-1e30, 1e30), "MIN,MAX", 2, 2),
+        "distributional: lowest and highest return (from gamma and the rewards)",
+    )
+    risk: float = setting(0.0, number(), "distributional: act on mean - risk * std")
+
+    def __post_init__(self) -> None:
+        if self.epsilon is None:
+            self.epsilon = 0.0 if self.noisy else 0.05
+        if self.epsilon_start is None:
+            self.epsilon_start = self.epsilon if self.noisy else 1.0
+        check_fields(self)
+        if self.support and self.support[0] >= self.support[1]:
+            raise SettingError("support", f"needs MIN below MAX, not {self.support}")
+        if self.risk and not self.distributional:
+            raise SettingError("risk", "needs a distributional agent, such as c51 or rainbow")
+        if self.calibrates:
+            self.learn_start = max(self.learn_start, 32)
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether something is measured on the steps before learning starts."""
+        return self.normalize or (self.distributional and self.support is None)
+
+    # The schedules take a count of steps, or an array of counts.
+
+    def epsilon_at(self, steps: Any) -> Any:
+        return _linear(self.epsilon_start, self.epsilon, steps, self.explore_share * self.horizon)
+
+    def beta_at(self, steps: Any) -> Any:
+        return _linear(self.beta, 1.0, steps, self.horizon)
+
+    def lr_at(self, steps: Any) -> Any:
+        return _linear(self.lr, self.lr * self.lr_decay, steps, self.horizon)
+
+    def updates_due(self, steps: Any) -> Any:
+        """How many updates follow the step that brings the count to `steps`."""
+        return ((steps > self.learn_start) & (steps % self.learn_every == 0)) * self.learn_repeats
+
+
+def _linear(start: float, end: float, steps: Any, duration: float) -> Any:
+    """From `start` to `end` over `duration` steps, then `end` for good."""
+    return end + (start - end) * np.maximum(duration - steps, 0) / max(duration, 1)

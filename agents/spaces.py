@@ -1,0 +1,134 @@
+"""Gymnasium's observations and actions, as the numbers that the agent works on."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from agents.errors import BadSpace, BadStep, CheckpointError
+
+MOST_INPUTS = 1 << 22  # state numbers are kept as float32, which holds these exactly
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+class Coding:
+    """Observations become float32 rows, and actions the indices 0 to `actions` − 1.
+
+    A `Discrete` observation stays one number, out of `states`, for the network to look up.
+    Any other is flattened as Gymnasium does it.
+    """
+
+    def __init__(self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]):
+        if not isinstance(action_space, spaces.Discrete):
+            raise BadSpace(f"the action space must be Discrete, not {action_space}")
+        self.observation_space, self.action_space = observation_space, action_space
+        self.description = [describe(observation_space), describe(action_space)]
+        self.actions, self.first_action = int(action_space.n), int(action_space.start)
+        self.all_allowed = np.ones(self.actions, np.float32)
+
+        width = spaces.flatdim(observation_space)
+        if width > MOST_INPUTS:
+            raise BadSpace(f"an observation has {width:,} values; the limit is {MOST_INPUTS:,}")
+        self.states = width if isinstance(observation_space, spaces.Discrete) else None
+        self.inputs = 1 if self.states else width
+
+    def encode(self, observation: Any) -> np.ndarray:
+        """A checked copy of `observation`: [inputs]."""
+        space = self.observation_space
+        if isinstance(space, spaces.Discrete):
+            return np.array([index_in(space, observation, "observation")], np.float32)
+        try:
+            is_box = isinstance(space, spaces.Box)
+            row = np.array(
+                observation if is_box else spaces.flatten(space, observation), np.float32
+            )
+        except (TypeError, ValueError, LookupError) as error:
+            raise BadStep(f"the observation does not fit {space}: {error}") from error
+        if row.size != self.inputs:
+            raise BadStep(f"the observation has shape {row.shape}, which does not fit {space}")
+        if not np.isfinite(row).all():
+            raise BadStep("the observation holds NaN or infinity")
+        return row.ravel()
+
+    def encode_each(self, observations: Any) -> np.ndarray:
+        """[len(observations), inputs]."""
+        return np.reshape([self.encode(s) for s in observations], (-1, self.inputs))
+
+    def choices(self, action_mask: Any) -> np.ndarray:
+        """1 for each action that `action_mask` allows, or for all if it is None: [actions]."""
+        if action_mask is None:
+            return self.all_allowed
+        mask = np.asarray(action_mask, bool).astype(np.float32)
+        if mask.shape != (self.actions,):
+            raise BadStep(f"the action mask has shape {mask.shape}, not ({self.actions},)")
+        if not mask.any():
+            raise BadStep("the action mask allows no action")
+        return mask
+
+    def choices_in_each(self, count: int, action_masks: Any) -> np.ndarray:
+        """[count, actions]."""
+        if action_masks is None:
+            return np.ones((count, self.actions), np.float32)
+        return np.array([self.choices(mask) for mask in action_masks])
+
+    def check_same(self, description: list[dict[str, Any]]) -> None:
+        if description != self.description:
+            raise CheckpointError("the saved agent was trained on other observations or actions")
+
+    def action_index(self, action: Any) -> int:
+        return index_in(self.action_space, action, "action")
+
+
+def check_reward(r: float) -> None:
+    if not abs(r) <= LARGEST_FLOAT32:
+        raise BadStep(f"the reward is {r}, not a finite number")
+
+
+def index_in(space: spaces.Discrete[Any], value: Any, what: str) -> int:
+    """The place of `value` in `space`, which need not start at 0."""
+    first, count = int(space.start), int(space.n)
+    try:
+        index = operator.index(value) - first
+    except TypeError:
+        index = -1
+    if not 0 <= index < count:
+        raise BadStep(f"the {what} {value!r} is not in {space}")
+    return index
+
+
+def describe(space: spaces.Space[Any]) -> dict[str, Any]:
+    """What the coding needs of a space, as JSON. A Box's bounds are not part of that."""
+    match space:
+        case spaces.Discrete():
+            return {"kind": "Discrete", "n": int(space.n), "start": int(space.start)}
+        case spaces.MultiDiscrete():
+            return {
+                "kind": "MultiDiscrete",
+                "n": space.nvec.tolist(),
+                "start": space.start.tolist(),
+            }
+        case spaces.Box() | spaces.MultiBinary():
+            return {"kind": "Box", "shape": list(space.shape)}
+        case spaces.Tuple():
+            return {"kind": "Tuple", "parts": [describe(part) for part in space.spaces]}
+        case spaces.Dict():
+            return {"kind": "Dict", "parts": [[key, describe(part)] for key, part in space.items()]}
+    raise BadSpace(
+        f"{type(space).__name__} observations are not supported: "
+        "use Discrete or Box, or tuples and dicts of them"
+    )
+
+
+def rebuild(description: dict[str, Any]) -> spaces.Space[Any]:
+    """A space that codes as the described one did."""
+    match description["kind"]:
+        case "Discrete":
+            return spaces.Discrete(description["n"], start=description["start"])
+        case "MultiDiscrete":
+            return spaces.MultiDiscrete(description["n"], start=description["start"])
+        case "Box":
+            return spaces.Box(-np.inf, np.inf, tuple(description["shape"]))
+        case "Tuple":
+            return spaces.Tuple([rebuild(part) for part in description["parts"]])
+    return spaces.Dict([(key, rebuild(part)) for key, part in description["parts"]])

@@ -1,0 +1,47 @@
+"""Every setting of the tabular agent."""
+
+from dataclasses import dataclass
+
+from agents.errors import SettingError
+from agents.fields import SHARE, SWITCH, check_fields, number, one_of, setting, several, whole
+
+TABULAR_VARIANTS = {"q-learning": {"double": False}, "double-q": {"double": True}}
+EPSILON_RULES = ("linear", "episodes", "visits")
+MOST_ENTRIES = 20_000_000  # states × actions
+
+
+@dataclass
+class TabularSettings:
+    """The keyword arguments of `TabularAgent`. Each is also a flag."""
+
+    double: bool = setting(
+        False, SWITCH, "two tables: one picks the next action, the other values it"
+    )
+    gamma: float = setting(0.99, SHARE, "discount per step")
+    lr: float = setting(0.1, number(0, 1, above=True), "step size at the start")
+    lr_decay: float = setting(1.0, SHARE, "share of the step size that is left at the horizon")
+    lr_power: float = setting(
+        0.0, SHARE, "tables: divide the step size by an entry's updates to this power"
+    )
+    horizon: int = setting(20_000, whole(1), "steps over which the schedules run")
+    epsilon: float = setting(0.1, SHARE, "final chance of a random action")
+    epsilon_start: float = setting(
+        None, SHARE, "first chance of a random action, on the linear rule (epsilon)"
+    )
+    epsilon_rule: str = setting(
+        "linear",
+        one_of(*EPSILON_RULES),
+        "tables: fall in a line, or add 1/(episode + 1), or add 1/sqrt(the state's visits)",
+    )
+    first_values: tuple[float, float] = setting(
+        (0.0, 0.0),
+        several(number(-1e30, 1e30), "MIN,MAX", 2, 2),
+        "tables: entries start uniform on this range",
+    )
+
+    def __post_init__(self) -> None:
+        if self.epsilon_start is None:
+            self.epsilon_start = self.epsilon
+        check_fields(self)
+        if self.first_values[0] > self.first_values[1]:
+            raise SettingError("first_values", f"needs MIN at most MAX, not {self.first_values}")

@@ -1,0 +1,1 @@
+"""What surrounds learning: commands, run folders, reports and studies."""

@@ -1,0 +1,80 @@
+"""The maze as a Gymnasium environment: `maze_env:Maze-v0`."""
+
+import os
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from maze_env import defaults, drawing
+from maze_env.grid import Cell, Maze
+from maze_env.mdp import MazeMDP
+from maze_env.readers import load_maze
+from maze_env.simulator import MazeSimulator
+
+
+class MazeEnv(gymnasium.Env[Any, Any]):
+    """Actions are 0 up, 1 down, 2 right and 3 left. A goal or a pit ends the episode.
+
+    The keywords mean what the flags of `run_maze.py` mean. `gamma` only sets what a pit costs
+    and what `solve(env.mdp)` discounts by.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self,
+        maze: str | os.PathLike[str] | Maze = "classic",
+        *,
+        start: Cell | None = None,
+        goal: Cell | None = None,
+        rewards: str | None = None,
+        gamma: float | None = None,
+        slip: float = 0,
+        reward_noise: float = 0,
+        observation: str = "coords",
+        time_limit: int | None = None,
+        random_starts: float = 0,
+        render_mode: str | None = None,
+    ) -> None:
+        name = maze if isinstance(maze, str) else ""
+        self.maze = maze if isinstance(maze, Maze) else load_maze(maze, start, goal)
+        rewards = rewards or defaults.default_rewards(name)
+        if gamma is None:
+            gamma = defaults.default_gamma(name, self.maze, rewards, slip)
+        if time_limit is None:
+            time_limit = defaults.default_time_limit(self.maze)
+        self.mdp = MazeMDP(self.maze, rewards, gamma, slip, reward_noise)
+        self.simulator = MazeSimulator(self.mdp, observation, time_limit, random_starts)
+
+        one_hot = self.simulator.one_hot
+        self.observation_space = Discrete(self.maze.states) if one_hot else Box(-1, 1, (2,))
+        self.action_space = Discrete(4)
+        self.render_mode = render_mode
+        self.state, self.elapsed = self.maze.start_state, 0
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.state, self.elapsed = int(self.simulator.start(self._luck())), 0
+        return self.observe(self.state), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if action not in range(4):
+            raise ValueError(f"the action {action!r} is none of 0 up, 1 down, 2 right, 3 left")
+        state, r, terminated = self.simulator.step(self.state, int(action), self._luck())
+        self.state, self.elapsed = int(state), self.elapsed + 1
+        truncated = not terminated and self.elapsed >= self.simulator.time_limit
+        return self.observe(self.state), float(r), bool(terminated), truncated, {}
+
+    def observe(self, state: int) -> Any:
+        """What the agent sees in `state`."""
+        return state if self.simulator.one_hot else self.simulator.observe(state)
+
+    def render(self) -> Any:
+        if self.render_mode == "ansi":
+            return drawing.text_with(self.maze, {self.state: "@"})
+        return drawing.frame(self.maze, [self.state]) if self.render_mode == "rgb_array" else None
+
+    def _luck(self) -> np.ndarray:
+        return self.simulator.draw_luck(self.np_random, 1)[0]

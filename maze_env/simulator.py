@@ -1,0 +1,57 @@
+"""Episodes in a maze, on NumPy arrays or on tensors (`xp`), with their luck passed in."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from maze_env.grid import GOAL, MazeError
+from maze_env.mdp import NORMAL, START, WAY, MazeMDP, take_step
+
+
+class MazeSimulator:
+    """A share `random_starts` of episodes begins on a random free cell."""
+
+    steps_need_luck = True
+
+    def __init__(
+        self, mdp: MazeMDP, observation: str, time_limit: int, random_starts: float = 0
+    ) -> None:
+        if observation not in ("coords", "one-hot"):
+            raise MazeError(f"observation must be coords or one-hot, not {observation!r}")
+        if not (time_limit >= 1 and 0 <= random_starts <= 1):
+            raise MazeError("time_limit must be 1 or more, and random_starts from 0 to 1")
+        self.mdp, self.time_limit, self.random_starts = mdp, time_limit, random_starts
+        self.one_hot, maze = observation == "one-hot", mdp.maze
+        self._free_states = np.flatnonzero(~maze.terminal)
+        self._way_bounds = mdp.chances.cumsum()[:-1]
+        if self.one_hot:
+            seen = np.arange(maze.states)[:, None]  # the network looks the number up
+        else:  # (agent − goal) / the longer side, column first
+            seen = (maze.cells - maze.cells[maze.kinds == GOAL][0])[:, ::-1] / max(maze.grid.shape)
+        self.observations = seen.astype(np.float32)  # [states, inputs]
+
+    def draw_luck(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """[count, 3]: a state for a reset to start in, and a step's way and N(0, 1) noise."""
+        first, second = rng.random((count, 2)).T
+        luck = np.zeros((count, 3))
+        luck[:, START] = self.mdp.maze.start_state
+        if self.random_starts:
+            anywhere = self._free_states[(second * len(self._free_states)).astype(int)]
+            luck[:, START] = np.where(first < self.random_starts, anywhere, luck[:, START])
+        if self.mdp.slip:
+            luck[:, WAY] = self._way_bounds.searchsorted(first, side="right")
+        if self.mdp.is_noisy:
+            luck[:, NORMAL] = ndtri(np.maximum(second, 1e-16))
+        return luck
+
+    def start(self, luck: Any, xp: Any = np) -> Any:
+        return xp.asarray(luck[START], np.int32)
+
+    def observe(self, state: Any, xp: Any = np) -> Any:
+        return xp.take(self.observations, state, axis=0)
+
+    def step(self, state: Any, action: Any, luck: Any, xp: Any = np) -> tuple[Any, Any, Any]:
+        outcomes, way = xp.asanyarray(self.mdp.outcomes), xp.asarray(luck[WAY], np.int32)
+        state, r, terminated = take_step(outcomes, state, action, way, luck[NORMAL])
+        return xp.asarray(state, np.int32), r, terminated

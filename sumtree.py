@@ -1,0 +1,138 @@
+"""A sum tree: draw slots in proportion to their priorities, in O(log n) each.
+
+The leaves hold the priorities and every parent holds the sum of its children:
+
+                    42
+            29              13
+        13      16       3      10
+       3  10  12   4   1   2   8   2
+       0   1   2   3   4   5   6   7      slots
+
+Laid end to end, the leaves cover the masses from 0 to the total, 42. To find a mass, go
+left if it is below the left sum; if not, subtract the left sum and go right. Mass 24 is
+below 29 (left), not below 13 (right, 11 remain), and below 12 (left): the third leaf.
+
+>>> tree = SumTree(capacity=8)
+>>> tree.update(range(8), [3, 10, 12, 4, 1, 2, 8, 2])
+>>> tree.total
+42.0
+>>> tree.find([24.0])
+array([2])
+
+Each level is one array, so the children of node i are nodes 2i and 2i + 1 of the next.
+A fan-out above 2 finds the same slots through fewer levels, which is faster.
+
+This file needs NumPy alone and works when copied elsewhere.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = Any  # an array of `xp`
+
+
+class SumTree:
+    """`capacity` priorities, all 0 at first. Every method takes a whole batch.
+
+    `write`, `walk` and `draw` are the algorithm. They check nothing and run on `xp`, which
+    is NumPy or a module with the same names. `update`, `find` and `sample` check their
+    input first.
+    """
+
+    def __init__(self, capacity: int, fan_out: int = 2, xp: Any = np) -> None:
+        if capacity < 1 or fan_out < 2:
+            raise ValueError("a sum tree needs a capacity of 1 or more and a fan-out of 2 or more")
+        self.capacity, self.fan_out, self.xp = capacity, fan_out, xp
+
+        # From the root's children down to the leaves. Row i holds the children of node i.
+        self.levels: list[Array] = []
+        nodes = capacity
+        while nodes > 1 or not self.levels:
+            nodes = -(-nodes // fan_out)
+            self.levels.insert(0, xp.zeros((nodes, fan_out), np.float64))
+
+        # Sums over a row are written as matrix products, several times faster than cumsum.
+        self._add_all = np.ones(fan_out)
+        self._add_earlier = np.triu(np.ones((fan_out, fan_out)), k=1)
+        self._places = np.arange(fan_out, dtype=np.int32)
+
+    def write(self, slots: Array, priorities: Array) -> None:
+        """Set the leaves, then add up each ancestor anew, so that no rounding piles up."""
+        nodes, sums = slots, priorities
+        for level in reversed(self.levels):
+            level.put(nodes, sums)
+            nodes = nodes // self.fan_out
+            sums = self.xp.dot(level.take(nodes, axis=0), self._add_all)
+
+    def walk(self, masses: Array) -> Iterator[tuple[Array, Array]]:
+        """Go down from the root. For each level, yield the nodes and the masses that remain."""
+        xp = self.xp
+        nodes = xp.zeros_like(masses, np.int32)
+        for level in self.levels:
+            children = level.take(nodes, axis=0)  # [batch, fan_out]
+            starts = xp.dot(children, self._add_earlier)  # where each child's share begins
+            # The last child that begins at or before the mass. Empty children never count.
+            reached = (starts <= masses[:, None]) & (children > 0)
+            child = xp.max(xp.where(reached, self._places, 0), axis=1)
+            masses = masses - xp.max(xp.where(reached, starts, 0), axis=1)
+            nodes = nodes * self.fan_out + child
+            yield nodes, masses
+
+    def draw(self, uniforms: Array) -> Array:
+        """One slot from each of n equal parts of the total, given n numbers in [0, 1)."""
+        *_, (slots, _) = self.walk(self.stratify(uniforms))
+        return slots
+
+    def stratify(self, uniforms: Array) -> Array:
+        """One mass in each of n equal parts of the total, given n numbers in [0, 1)."""
+        count = uniforms.shape[0]
+        return (uniforms + np.arange(count, dtype=np.float64)) * (self._total() / count)
+
+    def priorities(self, slots: Array) -> Array:
+        """The priorities that `slots` hold."""
+        return self.levels[-1].take(slots)
+
+    @property
+    def total(self) -> float:
+        """The sum of all priorities."""
+        return float(self._total())
+
+    def update(self, slots: ArrayLike, priorities: ArrayLike) -> None:
+        """Set priorities. The last write to a slot wins. Bad input changes nothing."""
+        slots, priorities = np.ravel(slots), np.ravel(priorities).astype(np.float64, copy=False)
+        if priorities.size not in (1, slots.size):
+            raise ValueError(f"got {slots.size} slots but {priorities.size} priorities")
+        if slots.size == 0:
+            return
+        if slots.dtype.kind not in "iu" or slots.min() < 0 or slots.max() >= self.capacity:
+            raise IndexError(f"slots must be whole numbers from 0 to {self.capacity - 1}")
+        largest = np.finfo(np.float64).max / (2 * self.capacity)  # keeps the total finite
+        if not (priorities.min() >= 0 and priorities.max() <= largest):
+            raise ValueError(f"priorities must be numbers from 0 to {largest:.0e}")
+        self.write(slots.astype(np.intp, copy=False), priorities)
+
+    def find(self, masses: ArrayLike) -> NDArray[np.intp]:
+        """The slot that covers each mass. It always has a positive priority."""
+        masses = np.asarray(masses, np.float64).ravel()
+        self._refuse_if_empty()
+        if not np.all((masses >= 0) & (masses <= self.total * (1 + 1e-9))):
+            raise ValueError(f"masses must lie between 0 and the total, {self.total}")
+        *_, (slots, _) = self.walk(masses)
+        return slots.astype(np.intp)
+
+    def sample(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        """Draw `count` slots in proportion to their priorities, stratified."""
+        if count < 1:
+            raise ValueError(f"count must be 1 or more, not {count}")
+        self._refuse_if_empty()
+        return self.draw(rng.random(count)).astype(np.intp)
+
+    def _total(self) -> Array:
+        return self.xp.sum(self.levels[0][0])
+
+    def _refuse_if_empty(self) -> None:
+        if self.total == 0:
+            raise ValueError("the tree is empty: every priority is 0")
