@@ -9,6 +9,7 @@ from gymnasium.spaces import Discrete
 
 from agents import checkpoint, spaces, tabular_rules
 from agents.errors import BadSpace
+from agents.tabular_rules import Rules
 from agents.tabular_settings import EPSILON_RULES, MOST_ENTRIES, TabularSettings
 
 COUNTERS = ("steps", "episodes", "total_loss")
@@ -45,9 +46,9 @@ class TabularAgent:
         self.shape = (1 + self.settings.double, int(observation_space.n), self.coding.actions)
         if self.shape[1] * self.shape[2] > MOST_ENTRIES:
             raise BadSpace(f"the table would pass the limit of {MOST_ENTRIES:,} entries")
-        numbers = asdict(self.settings) | {"horizon": float(self.settings.horizon)}
+        numbers: dict[str, Any] = asdict(self.settings) | {"horizon": float(self.settings.horizon)}
         numbers["epsilon_rule"] = EPSILON_RULES.index(self.settings.epsilon_rule)
-        self.rules = tabular_rules.Rules(*(numbers[name] for name in tabular_rules.Rules._fields))
+        self.rules = Rules(**{name: numbers[name] for name in Rules._fields})
         self.restart(seed)
 
     def restart(self, seed: int | None) -> None:
@@ -114,6 +115,10 @@ class TabularAgent:
 
     def cut_episode(self) -> None:
         """An update looks one step ahead, so there is nothing to cut."""
+
+    def table(self) -> np.ndarray:
+        """The tables' mean: [states, actions]."""
+        return self.tables.mean(axis=0)
 
     def q_values(self, states: Any) -> np.ndarray:
         """The tables' mean for a list or an array of observations: [len(states), actions]."""

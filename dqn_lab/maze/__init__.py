@@ -1,0 +1,1 @@
+"""Mazes as a task: their options and defaults, scores against the exact answer, pictures."""

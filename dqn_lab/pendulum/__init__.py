@@ -1,0 +1,1 @@
+"""Pendulum as a task for tables: its dynamics, bins, ceiling and pictures."""

@@ -1,0 +1,41 @@
+"""Averages over seeds with 95% intervals. `values` is [seeds, points]; each gives [points]."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+
+class Estimate(NamedTuple):
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def interquartile_mean(values: np.ndarray) -> Estimate:
+    """The mean of the middle half, with a bootstrap interval (Agarwal et al. 2021)."""
+
+    def middle_mean(sample: np.ndarray, axis: int) -> np.ndarray:
+        return stats.trim_mean(sample, 0.25, axis=axis)
+
+    value = middle_mean(values, axis=0)
+    if len(values) < 2:
+        return Estimate(value, value, value)
+    result = stats.bootstrap(
+        (values,),
+        middle_mean,
+        n_resamples=2000,
+        batch=max(1, 2_000_000 // values.size),
+        method="percentile",
+        rng=np.random.default_rng(0),
+    )
+    return Estimate(value, *result.confidence_interval)
+
+
+def mean(values: np.ndarray) -> Estimate:
+    """The mean with Student's interval, to set beside a published expectation."""
+    value = values.mean(axis=0)
+    if len(values) < 2:
+        return Estimate(value, value, value)
+    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values, axis=0)
+    return Estimate(value, value - margin, value + margin)
