@@ -12,6 +12,7 @@ UP, DOWN, RIGHT, LEFT = range(4)
 ACTION_NAMES = ("up", "down", "right", "left")
 OFFSETS = np.array([(-1, 0), (1, 0), (0, 1), (0, -1)])
 LONGEST_SIDE = 2048
+TOO_LARGE = f"the maze is past the limit of {LONGEST_SIDE}x{LONGEST_SIDE} cells"
 
 
 class MazeError(ValueError):
@@ -20,7 +21,7 @@ class MazeError(ValueError):
 
 def check_size(rows: int, columns: int) -> None:
     if max(rows, columns) > LONGEST_SIDE:
-        raise MazeError(f"the maze is past the limit of {LONGEST_SIDE}x{LONGEST_SIDE} cells")
+        raise MazeError(TOO_LARGE)
 
 
 class Maze:
@@ -29,6 +30,8 @@ class Maze:
     def __init__(self, grid: np.ndarray, start: Cell) -> None:
         from scipy import ndimage  # slow to import, and --help does not need it
 
+        grid = grid.copy()
+        grid[start] = FLOOR  # as in a file, where S leaves no room for another symbol
         self.grid, self.start = grid, start
         regions, _ = ndimage.label(grid <= RISKY)
         reached = ndimage.binary_dilation(regions == regions[start]) & (grid != WALL)

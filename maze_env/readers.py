@@ -1,18 +1,30 @@
-"""From a name, a file or a text to a checked maze. docs/mazes.md gives the legends."""
+"""From a name, a file or a text to a checked maze. docs/maze-files.md gives the legends."""
 
 import json
 import os
 import re
-from pathlib import Path
 
 import numpy as np
 
 from maze_env import drawn_grids
 from maze_env.built_in import BUILT_IN
 from maze_env.drawn_grids import GOALS, STARTS, Row
-from maze_env.grid import FLOOR, GOAL, LONGEST_SIDE, PIT, WALL, Cell, Maze, MazeError, check_size
+from maze_env.grid import (
+    FLOOR,
+    GOAL,
+    LONGEST_SIDE,
+    PIT,
+    TOO_LARGE,
+    WALL,
+    Cell,
+    Maze,
+    MazeError,
+    check_size,
+)
 
-MOST_BYTES = 8 * LONGEST_SIDE**2  # the largest grid as UTF-16, with separators and spaces
+# Bounds that refuse a huge file early. They leave room for separators and blank lines.
+MOST_BYTES, MOST_LINES, LONGEST_LINE = 8 * LONGEST_SIDE**2, 4 * LONGEST_SIDE, 32 * LONGEST_SIDE
+MAP_HEADER = re.compile(r"type\s+\w+|(height|width)\s+(\d{1,9})|map", re.IGNORECASE)
 # Moving AI terrain: ground, ground, swamp; out of bounds twice, trees, water.
 MAP_LEGEND = {**dict.fromkeys(".GS", FLOOR), **dict.fromkeys("@OTW", WALL)}
 
@@ -51,14 +63,15 @@ def _generate(name: str, seed: int, loops: float, pits: float) -> Maze:
 
 def _read_text(name: str) -> str:
     try:
-        with Path(name).expanduser().open("rb") as file:
+        with open(os.path.expanduser(name), "rb") as file:
             data = file.read(MOST_BYTES + 1)
     except FileNotFoundError:
         raise MazeError(f"no such file, and no built-in maze ({', '.join(BUILT_IN)})") from None
     except OSError as error:
         raise MazeError(f"cannot be read: {error.strerror}") from None
     if len(data) > MOST_BYTES:
-        check_size(len(data), 0)
+        raise MazeError(f"{TOO_LARGE}, or {MOST_BYTES >> 20} MiB")
+    # Every symbol is ASCII, so a title in another code page may safely come out garbled.
     text = data.decode(json.detect_encoding(data), errors="replace")
     if "\0" in text:
         raise MazeError("this is not a text file: save a spreadsheet as CSV")
@@ -66,106 +79,116 @@ def _read_text(name: str) -> str:
 
 
 def parse_maze(text: str, start: Cell | None = None, goal: Cell | None = None) -> Maze:
-    if not text.strip():
-        raise MazeError("the file is empty")
-    # These bounds leave room for blank lines and separators. The exact check comes later.
-    check_size(max(text.count("\n"), text.count("\r")) // 4, 0)
-    lines = text.splitlines()
-    check_size(0, max(map(len, lines)) // 8)
+    """The maze in `text`, in any of the formats. `start` and `goal` replace its own."""
+    lines = _split_lines(text)
+    if _is_map(lines):
+        sheet = _Sheet(_map_rows(lines), MAP_LEGEND)
+        if start is None or goal is None:
+            missing = "start" if start is None else "goal"
+            raise MazeError(f"no {missing}: a .map file marks none, so give --{missing} ROW,COL")
+    else:
+        sheet = _Sheet(drawn_grids.find_rows(lines), drawn_grids.LEGEND)
 
-    is_map = re.search(
-        r"^\s*(type\s+\w+|height\s+\d+)\s*$", text[:2000], re.IGNORECASE | re.MULTILINE
-    )
-    rows = _map_rows(lines) if is_map else drawn_grids.find_rows(lines)
-    check_size(len(rows), len(rows[0].cells))
-    sheet = _Sheet(rows, MAP_LEGEND if is_map else drawn_grids.LEGEND)
-    starts = [] if is_map else sheet.mark_finish_and_find_starts()
+    start = sheet.marked_start() if start is None else sheet.free_cell("start", start)
+    goals = sheet.marked_goals() if goal is None else np.array([sheet.free_cell("goal", goal)])
+    sheet.grid[sheet.grid == GOAL] = FLOOR
+    sheet.grid[tuple(goals.T)] = GOAL
+    if sheet.grid[start] == GOAL:
+        raise MazeError(f"the start is the goal ({sheet.place(start)})")
 
-    if goal is not None:
-        sheet.check_free("goal", goal)
-        sheet.grid[sheet.grid == GOAL] = FLOOR
-        sheet.grid[tuple(goal)] = GOAL
-    if start is None and len(starts) > 1:
-        raise MazeError(f"two starts: {sheet.place(starts[0])} and {sheet.place(starts[1])}")
-    if start is None and not starts:
-        raise MazeError(f"no start: {'' if is_map else 'mark one with S, or '}give --start ROW,COL")
-    if not (sheet.grid == GOAL).any():
-        raise MazeError(f"no goal: {'' if is_map else 'mark one with G, or '}give --goal ROW,COL")
-    row, column = starts[0] if start is None else start
-    sheet.check_free("start", (row, column))
-    if sheet.grid[row, column] == GOAL:
-        raise MazeError(f"the start is the goal ({sheet.place((row, column))})")
-
-    sheet.grid[row, column] = FLOOR
-    maze = Maze(sheet.grid, (int(row), int(column)))
+    maze = Maze(sheet.grid, start)
     if not (maze.kinds == GOAL).any():
-        place = sheet.place(np.argwhere(sheet.grid == GOAL)[0])
-        raise MazeError(f"the goal ({place}) is unreachable from the start")
+        raise MazeError(f"the goal ({sheet.place(goals[0])}) is unreachable from the start")
     return maze
+
+
+def _split_lines(text: str) -> list[str]:
+    if not text or text.isspace():
+        raise MazeError("the file is empty")
+    lines = re.split(r"\r{0,2}\n|\r", text.lstrip("\ufeff"), maxsplit=MOST_LINES)
+    if len(lines) > MOST_LINES or max(map(len, lines)) > LONGEST_LINE:
+        raise MazeError(TOO_LARGE)
+    return lines
+
+
+def _is_map(lines: list[str]) -> bool:
+    """One line such as "Map" or "Type A" is a title. Two are a Moving AI header."""
+    return sum(bool(MAP_HEADER.fullmatch(line.strip())) for line in lines) >= 2
 
 
 def _map_rows(lines: list[str]) -> list[Row]:
     """The grid of a Moving AI file, held to the height and width in its header."""
-    numbered = [(n, line.strip().upper()) for n, line in enumerate(lines, start=1) if line.strip()]
-    texts = [text for _, text in numbered]
-    if "MAP" not in texts:
-        raise MazeError("the header lacks its last line, 'map'")
-    first = texts.index("MAP") + 1
-    size = dict(re.findall(r"^(HEIGHT|WIDTH)\s+(\d{1,9})$", "\n".join(texts[:first]), re.MULTILINE))
-    if len(size) < 2:
-        raise MazeError("the header lacks 'height N' or 'width N'")
-    height, width = int(size["HEIGHT"]), int(size["WIDTH"])
+    rows = [
+        Row(number, line.strip().upper(), 1 + len(line) - len(line.lstrip()))
+        for number, line in enumerate(lines, start=1)
+        if line.strip()
+    ]
+    header_end = max((i + 1 for i, row in enumerate(rows) if row.cells == "MAP"), default=0)
+    fields = [MAP_HEADER.fullmatch(row.cells) for row in rows[:header_end]]
+    size = {field[1]: int(field[2]) for field in fields if field and field[1]}
+    height, width, rows = size.get("HEIGHT"), size.get("WIDTH"), rows[header_end:]
+    if not (height and width):
+        raise MazeError("a .map header needs the lines 'height N', 'width N' and then 'map'")
     check_size(height, width)
-    if len(texts) - first != height or height == 0:
-        raise MazeError(f"the header says {height} rows, but {len(texts) - first} follow")
-    for line, text in numbered[first:]:
-        if unknown := re.search(f"[^{''.join(MAP_LEGEND)}]", text):
-            raise MazeError(f"line {line}, column {unknown.end()}: unknown terrain {unknown[0]!r}")
-        if len(text) != width:
-            raise MazeError(f"line {line} has {len(text)} cells, but the header says {width}")
-    return [Row(line, list(text)) for line, text in numbered[first:]]
+
+    for line, cells, first_column in rows:
+        if unknown := re.search(f"[^{''.join(MAP_LEGEND)}]", cells):
+            column = first_column + unknown.start()
+            raise MazeError(f"line {line}, column {column}: unknown terrain {unknown[0]!r}")
+        if len(cells) != width:
+            raise MazeError(f"line {line} has {len(cells)} cells, but the header says {width}")
+    if len(rows) != height:
+        raise MazeError(f"the header says {height} rows, but {len(rows)} follow")
+    return rows
 
 
 class _Sheet:
     """A grid that still knows where in the file each cell stood."""
 
     def __init__(self, rows: list[Row], legend: dict[str, int]) -> None:
+        check_size(len(rows), len(rows[0].cells))
         self.rows = rows
-        self.symbols = (
-            np.array(["".join(row.cells) for row in rows]).view("U1").reshape(len(rows), -1)
-        )
+        self.symbols = np.array([row.cells for row in rows]).view("U1").reshape(len(rows), -1)
         self.grid = np.zeros(self.symbols.shape, np.int8)
         for symbol, kind in legend.items():
             self.grid[self.symbols == symbol] = kind
 
-    def find(self, symbols: str) -> list[Cell]:
-        """The first two cells that hold one of `symbols`."""
-        return [(r, c) for r, c in np.argwhere(np.isin(self.symbols, list(symbols)))[:2].tolist()]
+    def find(self, symbols: str) -> np.ndarray:
+        """The cells that hold one of `symbols`: [count, 2]."""
+        return np.argwhere(np.isin(self.symbols, list(symbols)))
 
-    def place(self, cell: Cell) -> str:
+    def place(self, cell: Cell | np.ndarray) -> str:
         row = self.rows[cell[0]]
         return f"line {row.line}, column {row.first_column + cell[1]}"
 
-    def mark_finish_and_find_starts(self) -> list[Cell]:
-        finishes = [] if self.find("G") else self.find("F")
-        if len(finishes) > 1:
-            raise MazeError(
-                f"no goal G, and more than one F to finish on ({self.place(finishes[1])})"
-            )
-        used = [symbol for symbol in GOALS + "F" * len(finishes) if self.find(symbol)]
-        if len(used) > 1:
-            first, second = (
-                f"{symbol} ({self.place(self.find(symbol)[0])})" for symbol in used[:2]
-            )
-            raise MazeError(f"both {first} and {second} could be the goal: keep one letter")
-        for finish in finishes:
-            self.grid[finish] = GOAL
-        return self.find(STARTS)
+    def marked_start(self) -> Cell:
+        starts = self.find(STARTS)
+        if len(starts) == 0:
+            raise MazeError("no start: mark one with S, or give --start ROW,COL")
+        if len(starts) > 1:
+            raise MazeError(f"two starts: {self.place(starts[0])} and {self.place(starts[1])}")
+        return int(starts[0, 0]), int(starts[0, 1])
 
-    def check_free(self, what: str, cell: Cell) -> None:
+    def marked_goals(self) -> np.ndarray:
+        """[count, 2]. All have one letter. F is floor beside a G, and the finish otherwise."""
+        letters = GOALS if "G" in self.symbols else GOALS + "F"
+        goals = {letter: cells for letter in letters if len(cells := self.find(letter))}
+        if not goals:
+            raise MazeError("no goal: mark one with G, or give --goal ROW,COL")
+        if len(goals) > 1:
+            first, second, *_ = (f"{letter} ({self.place(goals[letter][0])})" for letter in goals)
+            raise MazeError(f"both {first} and {second} could be the goal: keep one letter")
+        [(letter, cells)] = goals.items()
+        if letter == "F" and len(cells) > 1:
+            raise MazeError(f"no goal G, and more than one F to finish on ({self.place(cells[1])})")
+        return cells
+
+    def free_cell(self, what: str, cell: Cell) -> Cell:
+        """`cell`, if the start or the goal can be put there."""
         (row, column), (height, width) = cell, self.grid.shape
         if not (0 <= row < height and 0 <= column < width):
             raise MazeError(f"the {what} {row},{column} is outside the {height}x{width} grid")
         if self.grid[row, column] in (WALL, PIT):
             kind = "wall" if self.grid[row, column] == WALL else "pit"
             raise MazeError(f"the {what} {row},{column} is on a {kind} ({self.place(cell)})")
+        return int(row), int(column)
