@@ -16,6 +16,8 @@ def generate(rows: int, columns: int, seed: int, loops: float = 0, pits: float =
     check_size(rows, columns)
     if min(rows, columns) < 5:
         raise MazeError("a random maze needs at least 5x5 cells")
+    if not (0 <= loops <= 1 and 0 <= pits <= 1 and seed >= 0):
+        raise MazeError("loops and pits must lie from 0 to 1, and the seed from 0 up")
     rng = np.random.default_rng(seed)
 
     # Rooms lie at odd places. A door is the cell halfway between two of them.
