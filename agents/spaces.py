@@ -39,17 +39,12 @@ class Coding:
         if isinstance(space, spaces.Discrete):
             return np.array([index_in(space, observation, "observation")], np.float32)
         try:
-            is_box = isinstance(space, spaces.Box)
-            row = np.array(
-                observation if is_box else spaces.flatten(space, observation), np.float32
-            )
+            row = _flatten(space, observation)
         except (TypeError, ValueError, LookupError) as error:
             raise BadStep(f"the observation does not fit {space}: {error}") from error
-        if row.size != self.inputs:
-            raise BadStep(f"the observation has shape {row.shape}, which does not fit {space}")
         if not np.isfinite(row).all():
             raise BadStep("the observation holds NaN or infinity")
-        return row.ravel()
+        return row
 
     def encode_each(self, observations: Any) -> np.ndarray:
         """[len(observations), inputs]."""
@@ -80,8 +75,39 @@ class Coding:
         return index_in(self.action_space, action, "action")
 
 
+def _flatten(space: spaces.Space[Any], value: Any) -> np.ndarray:
+    """Gymnasium's `flatten`, which on its own lets misshapen and out-of-range parts through."""
+    match space:
+        case spaces.Box() | spaces.MultiBinary():
+            array = np.array(value, np.float32)
+            if array.shape != space.shape and array.squeeze().shape != _squeezed(space.shape):
+                raise ValueError(f"it has shape {array.shape}")
+            return array.ravel()
+        case spaces.Tuple():
+            if len(value) != len(space):
+                raise ValueError(f"it has {len(value)} parts")
+            return np.concatenate(list(map(_flatten, space.spaces, value)))
+        case spaces.Dict():
+            return np.concatenate([_flatten(part, value[key]) for key, part in space.items()])
+        case spaces.Discrete():
+            index_in(space, value, "part")
+        case spaces.MultiDiscrete():
+            value = np.asarray(value).astype(space.dtype)
+            if value not in space:
+                raise ValueError(f"{value} is not in {space}")
+    return np.asarray(spaces.flatten(space, value), np.float32)
+
+
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for size in shape if size != 1)
+
+
 def check_reward(r: float) -> None:
-    if not abs(r) <= LARGEST_FLOAT32:
+    try:
+        is_finite = abs(float(r)) <= LARGEST_FLOAT32
+    except (TypeError, ValueError):
+        is_finite = False
+    if not is_finite:
         raise BadStep(f"the reward is {r}, not a finite number")
 
 
