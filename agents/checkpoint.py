@@ -5,6 +5,7 @@ docs/files.md describes the format.
 
 import json
 import os
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -48,19 +49,30 @@ def read(folder: Folder) -> State:
     if not path.is_file():
         raise CheckpointError(f"{folder} holds no {NAME}")
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            state = json.loads(
-                archive["json"].tobytes(),
-                object_hook=lambda item: archive[item["$array"]] if "$array" in item else item,
-            )
-        version = int(state["format"])
+        with zipfile.ZipFile(path) as archive:
+            text = _read_array(archive, "json").tobytes()
+            version = int(json.loads(text)["format"])
+            if version <= FORMAT:
+                return json.loads(text, object_hook=lambda item: _put_back(archive, item))
+    except PermissionError as error:
+        raise CheckpointError(f"{path} cannot be read: {error.strerror}") from error
     except Exception as error:  # damaged bytes can fail anywhere in zipfile, NumPy or json
         raise CheckpointError(f"{path} is cut short or corrupt") from error
-    if version > FORMAT:
-        raise CheckpointError(
-            f"{path} has format {version}, and this release reads up to {FORMAT}: upgrade dqn-lab"
-        )
-    return state
+    raise CheckpointError(
+        f"{path} has format {version}, and this release reads up to {FORMAT}: upgrade dqn-lab"
+    )
+
+
+def _put_back(archive: zipfile.ZipFile, item: State) -> State | np.ndarray:
+    return _read_array(archive, item["$array"]) if "$array" in item else item
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(f"{name}.npy") as file:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+        if file.read(1):  # zipfile verifies a checksum only on reaching the end
+            raise ValueError(f"{name} is longer than its header says")
+    return array
 
 
 def save_agent(folder: Folder, agent_state: State) -> None:
@@ -72,7 +84,9 @@ def save_agent(folder: Folder, agent_state: State) -> None:
 
 def load_agent(folder: Folder, kind: str) -> State:
     """The agent's part of a checkpoint, whether `save` or a run wrote it."""
-    state = read(folder)["agent"]
+    state = read(folder).get("agent")
+    if state is None:
+        raise CheckpointError(f"the checkpoint in {folder} holds no agent")
     if state["kind"] != kind:
         raise CheckpointError(f"{folder} holds a {state['kind']}: use {state['kind']}.load")
     return state
