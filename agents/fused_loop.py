@@ -124,7 +124,9 @@ class FusedLoop:
         draw = _row(chunk.learning, loop.update)
         slots, batch = self.memory.sample(chunk.steps_before + loop.step, draw.uniforms, draw.beta)
         result, _ = self.net.build_update(batch, draw.noises, draw.lr)
-        self.memory.reprioritize(slots, result.errors)
+        # The loss has read the old priorities. If the new ones wait for it, XLA writes them
+        # in place. Otherwise it copies the whole tree at every update.
+        self.memory.reprioritize(slots, tf.where_v2(tf.is_finite(result.loss), result.errors, 0))
         updates = chunk.updates_before + loop.update + 1
         tf.cond(
             tf.equal(updates % self.settings.target_every, 0), self.net.build_target_copy, tf.no_op
