@@ -20,13 +20,20 @@ def worth(probabilities: Tensor, z: Tensor, risk: float) -> Tensor:
 def project(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:
     """Share each return's mass between the two atoms around it: [B, atoms] → [B, atoms].
 
-    mᵢ = Σⱼ pⱼ·max(0, 1 − |clip(returnⱼ) − zᵢ| / Δz). On the atoms 0, 1, 2, a mass of 0.8 at
-    0.25 gives 0.6 and 0.2 to the first two, and a mass of 0.2 at 7 goes to the last.
+    The nearer atom gets more: mᵢ = Σⱼ pⱼ·max(0, 1 − |clip(returnⱼ) − zᵢ| / Δz). On the atoms
+    0, 1, 2, a mass of 0.8 at 0.25 gives 0.6 and 0.2 to the first two, and a mass of 0.2 at 7
+    goes to the last.
     """
     atoms = z.shape[0]
     places = tf.clip_by_value((returns - z[0]) / (z[-1] - z[0]), 0, 1) * (atoms - 1)
-    distance = tf.abs(places[:, :, None] - tf.range(atoms, dtype=tf.float32))  # [B, j, i]
-    return tf.reduce_sum(probabilities[:, :, None] * tf.maximum(1 - distance, 0), axis=1)
+    lower = tf.minimum(tf.floor(places), atoms - 2)  # the atom below each return
+    upper_share = probabilities * (places - lower)
+    # Number the atoms of the whole batch, and add up what each receives.
+    rows = tf.shape(returns)[0]
+    below = tf.cast(lower, tf.int32) + atoms * tf.range(rows)[:, None]
+    masses = tf.unsorted_segment_sum(probabilities - upper_share, below, rows * atoms)
+    masses += tf.unsorted_segment_sum(upper_share, below + 1, rows * atoms)
+    return tf.reshape(masses, [rows, atoms])
 
 
 def clipped_mass(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:

@@ -14,7 +14,10 @@ class Layers:
     """
 
     def __init__(self, settings: Settings, states: int | None, seed: Tensor, noise: Tensor) -> None:
-        self.settings, self.states, self.seed, self.noise = settings, states, seed, noise
+        self.settings, self.states, self.seed = settings, states, seed
+        if settings.noisy:
+            # f(ε) = sign(ε)·√|ε|. XLA computes a quotient once, but a product once per weight.
+            self.noise = noise / tf.maximum(tf.sqrt(tf.abs(noise)), 1e-30)
         self.layers_made = 0
         self.noise_used = 0
 
@@ -31,7 +34,7 @@ class Layers:
             w, b = self._weights(inputs, units, scale)
             if self.settings.noisy:
                 w, b = self._add_noise(w, b, scale)
-            return (tf.gather(w, x) if one_hot else tf.matmul(x, w)) + b
+            return tf.nn.bias_add(tf.gather(w, x) if one_hot else tf.matmul(x, w), b)
 
     def _weights(self, inputs: int, units: int, scale: float) -> tuple[Tensor, Tensor]:
         self.layers_made += 1
@@ -56,10 +59,9 @@ class Layers:
         return w + sigma_w * (noise_in[:, None] * noise_out), b + sigma_b * noise_out
 
     def _take_noise(self, count: int) -> Tensor:
-        """f(ε) = sign(ε)·√|ε| of the next `count` draws."""
-        epsilon = tf.slice(self.noise, [self.noise_used], [count])
+        """f(ε) of the next `count` draws."""
         self.noise_used += count
-        return tf.sign(epsilon) * tf.sqrt(tf.abs(epsilon))
+        return tf.slice(self.noise, [self.noise_used - count], [count])
 
 
 # A network function: (observations, layers) → features [B, any width]. The head is added.
