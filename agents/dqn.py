@@ -68,7 +68,9 @@ class DQN:
             choices = np.flatnonzero(allowed)
             action = choices[int(draw.uniform[0] * len(choices))]
         else:
-            feed_dict = {self.net.s: row[None], self.net.allowed: allowed[None]}
+            feed_dict = {self.net.s: row[None]}
+            if action_mask is not None:
+                feed_dict[self.net.allowed] = allowed[None]
             if self.settings.noisy:
                 feed_dict[self.net.noise] = self.noise
             action = self.net.run(self.net.action, feed_dict)[0]
@@ -108,8 +110,7 @@ class DQN:
         draw = self.draws.learning(np.array([self.steps]))
         slots, batch = self.memory.sample(self.steps, draw.uniforms[0], draw.beta[0])
 
-        feed_dict = self.net.feed(batch, draw.noises[0], draw.lr[0])
-        result, _ = self.net.run([self.net.update, self.net.train_op], feed_dict)
+        result = self.net.train(self.net.feed(batch, draw.noises[0], draw.lr[0]))
 
         self.count_updates([float(result.loss)], [float(result.clipped)])
         self.memory.reprioritize(slots, result.errors)

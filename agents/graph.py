@@ -43,31 +43,43 @@ class QGraph:
             self.probabilities = tf.nn.softmax(self.outputs)  # of use if distributional
             self.action = self.build_action(self.s, self.allowed, self.noise)
             self.update, self.train_op = self.build_update(self.batch, self.noises, self.lr)
+            with tf.control_dependencies([self.train_op]):
+                loss, errors, clipped = self.update
+                self._results = tf.concat([[loss, clipped], errors], axis=0)
             self.copy_op = self.build_target_copy()
             self.variables = tf.global_variables()
             self.init_op = tf.global_variables_initializer()
         # The ops are small, so they run on the calling thread.
         config = tf.ConfigProto(inter_op_parallelism_threads=-1, device_count={"GPU": 0})
+        # On graphs of this size, Grappler's rewriting costs more time than it saves.
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
         self.session = tf.Session(graph=self.graph, config=config)
 
     def _build_placeholders(self) -> None:
-        def rows(name: str, *shape: int, dtype: tf.DType = tf.float32) -> Tensor:
-            return tf.placeholder(dtype, [None, *shape], name)
+        """Each entry of a `feed_dict` is slow, so an update is fed as the columns of one table.
 
+        Every part of it has a name, and can be fed by itself too.
+        """
         inputs, actions = self.coding.inputs, self.coding.actions
-        self.s, self.allowed = rows("s", inputs), rows("allowed", actions)
+        widths = [inputs, 1, 1, inputs, 1, actions, 1, 1]
+        self.table = tf.placeholder(tf.float32, [None, sum(widths)], "table")
+        s, a, r, s_next, discount, allowed_next, weight, lr = tf.split(self.table, widths, axis=1)
         self.batch = Batch(
-            s=self.s,
-            a=rows("a", dtype=tf.int32),
-            r=rows("r"),
-            s_next=rows("s_next", inputs),
-            discount=rows("discount"),
-            allowed_next=rows("allowed_next", actions),
-            weight=rows("weight"),
+            s=tf.identity(s, "s"),
+            a=tf.cast(tf.squeeze(a, 1), tf.int32, "a"),
+            r=tf.squeeze(r, 1, "r"),
+            s_next=tf.identity(s_next, "s_next"),
+            discount=tf.squeeze(discount, 1, "discount"),
+            allowed_next=tf.identity(allowed_next, "allowed_next"),
+            weight=tf.squeeze(weight, 1, "weight"),
         )
-        self.noise = rows("noise")  # for acting
+        self.lr = tf.identity(lr[0, 0], "lr")
+        self.s = self.batch.s
+        self.allowed = tf.placeholder_with_default(
+            tf.ones([1, actions]), [None, actions], "allowed"
+        )
+        self.noise = tf.placeholder(tf.float32, [None], "noise")  # for acting
         self.noises = tf.placeholder(tf.float32, [2, None], "noises")  # for the two nets
-        self.lr = tf.placeholder(tf.float32, [], "lr")
         self.seed = tf.placeholder(tf.int64, [], "seed")  # for the first weights
 
     def _build_calibration(self) -> None:
@@ -173,8 +185,13 @@ class QGraph:
 
     def feed(self, batch: Batch, noises: np.ndarray, lr: float) -> dict[Tensor, Any]:
         """The `feed_dict` of one update."""
-        feed_dict = {**dict(zip(self.batch, batch, strict=True)), self.lr: lr}
-        return {**feed_dict, self.noises: noises} if self.settings.noisy else feed_dict
+        table = np.column_stack([*batch, np.full(len(batch.a), lr)])
+        return {self.table: table} | ({self.noises: noises} if self.settings.noisy else {})
+
+    def train(self, feed_dict: dict[Tensor, Any]) -> Update:
+        """Run `train_op`. The parts of `update` come back as one vector: each fetch is slow."""
+        results = self.run(self._results, feed_dict)
+        return Update(loss=results[0], clipped=results[1], errors=results[2:])
 
     def run(self, fetches: Any, feed_dict: dict[Tensor, Any]) -> Any:
         """`sess.run`. From the first call on, the graph is closed to new ops."""
