@@ -37,5 +37,12 @@ def mean(values: np.ndarray) -> Estimate:
     value = values.mean(axis=0)
     if len(values) < 2:
         return Estimate(value, value, value)
-    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values, axis=0)
+    margin = stats.t.ppf(0.975, len(values) - 1) * standard_error(values)
     return Estimate(value, value - margin, value + margin)
+
+
+def standard_error(values: np.ndarray) -> np.ndarray:
+    """Of the mean. One seed has none, so it gives NaN."""
+    if len(values) < 2:
+        return np.full(values.shape[1:], np.nan)
+    return values.std(axis=0, ddof=1) / np.sqrt(len(values))

@@ -4,34 +4,45 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from concurrent import futures
-from contextlib import contextmanager
+from contextlib import closing
 from importlib.util import find_spec
 from typing import Any
 
 from tqdm import tqdm
 
 from agents.threads import use_one_thread
-from dqn_lab.errors import RunFailed, UsageError, describe
+from dqn_lab.errors import RunFailed, UsageError, describe, tell
 
 Job = Callable[[], Any]  # it must survive pickling: a `functools.partial` of a module's function
+Ended = Generator[tuple[int, futures.Future[Any]], None, None]  # each job's index and future
 
 
 def run_jobs(
-    jobs: Sequence[Job], title: str, scheduler: str | None = None
+    jobs: Sequence[Job],
+    title: str,
+    scheduler: str | None = None,
+    kinds: Sequence[Hashable] | None = None,
 ) -> Iterator[tuple[int, Any]]:
-    """Yield each job's index and result as it ends. A failed job's result is a `RunFailed`."""
+    """Yield each job's index and result as it ends. A failed job's result is a `RunFailed`.
+
+    Jobs of one kind share a compiled graph, so a core keeps to its kind while any is left.
+    """
     if not jobs:
         return
-    with _cluster(scheduler) if scheduler else _processes(len(jobs)) as executor:
-        indices = {executor.submit(_attempt, job): index for index, job in enumerate(jobs)}
-        for future in tqdm(futures.as_completed(indices), title, len(jobs), unit=" jobs"):
+    if scheduler:
+        ended = _on_cluster(jobs, _connect(scheduler))
+    else:
+        ended = _on_cores(jobs, kinds or [None] * len(jobs))
+    with closing(ended):
+        for index, future in tqdm(ended, title, len(jobs), unit=" jobs"):
             try:
                 result = future.result()
             except Exception as error:  # the worker itself was lost
                 result = RunFailed(describe(error))
-            yield indices.pop(future), result
+            yield index, result
 
 
 def _attempt(job: Job) -> Any:
@@ -44,18 +55,60 @@ def _attempt(job: Job) -> Any:
         return RunFailed(describe(error))
 
 
-@contextmanager
-def _processes(most: int) -> Iterator[futures.Executor]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+def _on_cores(jobs: Sequence[Job], kinds: Sequence[Hashable]) -> Ended:
+    """Each core has an executor of its own, so a process that dies fails only its own job."""
+    waiting = _Waiting(kinds)
+    running: dict[futures.Future[Any], tuple[int, futures.Executor]] = {}
+
+    def start_next(process: futures.Executor, last_kind: Hashable = None) -> None:
+        index = waiting.take(last_kind, busy={kinds[other] for other, _ in running.values()})
+        if index is None:
+            process.shutdown(wait=False)
+        else:
+            running[process.submit(_attempt, jobs[index])] = index, process
+
     others = set(multiprocessing.active_children())
+    try:
+        for _ in range(min(len(jobs), _count_cores())):
+            start_next(_new_process())
+        while running:
+            future = next(futures.as_completed(running))
+            index, process = running.pop(future)
+            died = isinstance(future.exception(), futures.BrokenExecutor)
+            start_next(_new_process() if died else process, kinds[index])
+            yield index, future
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        for _, process in running.values():
+            process.shutdown()  # waits while the job saves itself
+        raise
+
+
+class _Waiting:
+    """The indices of the jobs that have not begun, by kind."""
+
+    def __init__(self, kinds: Sequence[Hashable]) -> None:
+        self.queues: dict[Hashable, deque[int]] = {}
+        for index, kind in enumerate(kinds):
+            self.queues.setdefault(kind, deque()).append(index)
+
+    def take(self, last_kind: Hashable, busy: set[Hashable]) -> int | None:
+        """A job of the last kind, or else of a kind that no other core is on, or else any."""
+        left = [kind for kind, queue in self.queues.items() if queue]
+        if not left:
+            return None
+        return self.queues[min(left, key=lambda kind: (kind != last_kind, kind in busy))].popleft()
+
+
+def _count_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores or 1
+
+
+def _new_process() -> futures.Executor:
     context = multiprocessing.get_context("spawn")  # TensorFlow does not survive a fork
-    with futures.ProcessPoolExecutor(min(most, cores or 1), context, _start_worker) as executor:
-        try:
-            yield executor
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+    return futures.ProcessPoolExecutor(1, context, _start_worker)
 
 
 def _start_worker() -> None:
@@ -71,8 +124,7 @@ def _start_worker() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-@contextmanager
-def _cluster(address: str) -> Iterator[futures.Executor]:
+def _connect(address: str) -> Any:
     if not find_spec("distributed"):
         raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'")
     from distributed import Client
@@ -81,5 +133,15 @@ def _cluster(address: str) -> Iterator[futures.Executor]:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"--scheduler: no Dask scheduler answers at {address}") from error
+    if not client.nthreads():
+        tell(f"waiting for a worker to join {address}")
+    return client
+
+
+def _on_cluster(jobs: Sequence[Job], client: Any) -> Ended:
+    """Dask gives a lost worker's jobs to another."""
     with client:
-        yield client.get_executor(pure=False)
+        executor = client.get_executor(pure=False)
+        indices = {executor.submit(_attempt, job): index for index, job in enumerate(jobs)}
+        for future in futures.as_completed(indices):
+            yield indices.pop(future), future

@@ -1,0 +1,118 @@
+"""What each part is worth: added to DQN, taken from Rainbow, or taken from DQN itself."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agents.settings import VARIANTS
+from dqn_lab.studies.planned import GYM_FLAGS, MAZE_FLAGS, NETWORK_FLAGS, RUN_FLAGS, PlannedStudy
+from dqn_lab.studies.study import Arm
+from dqn_lab.task import Values
+
+if TYPE_CHECKING:
+    from dqn_lab.studies.panel import Panel
+    from dqn_lab.studies.results import Results
+
+OFF: Values = {
+    "double": False,
+    "prioritized": False,
+    "dueling": False,
+    "noisy": False,
+    "distributional": False,
+    "n_step": 1,
+}
+ON = {part: VARIANTS["rainbow"][part] for part in OFF}
+DQN, RAINBOW = {"agent": "dqn"} | OFF, {"agent": "rainbow"} | ON
+NAMES = {part: part.replace("_", "-") for part in OFF}
+
+# Each group's first arm is the one that its others are compared with.
+GROUPS: dict[str, dict[str, Values]] = {
+    "DQN with one part": {"dqn": DQN}
+    | {f"dqn with {NAMES[part]}": DQN | {part: ON[part]} for part in ON},
+    "Rainbow without one part": {"rainbow": RAINBOW}
+    | {f"rainbow without {NAMES[part]}": RAINBOW | {part: OFF[part]} for part in OFF},
+    "DQN without its own parts": {
+        "dqn": DQN,
+        "dqn without target net": DQN | {"target_every": 1},
+        "dqn without replay": DQN | {"memory": 1, "batch_size": 1},
+    },
+}
+
+OWN_MAZE = "dyna"
+SET_UP = {  # on the study's own maze; anything else has its usual defaults
+    "steps": 4000,
+    "eval_every": 200,
+    "observation": "one-hot",
+    "random_starts": 0.5,
+    "time_limit": 50,
+    "hidden": (32,),
+    "loss": "mse",
+    "lr": 0.003,
+    "lr_decay": 1.0,
+    "memory": 4000,
+    "batch_size": 32,
+    "learn_start": 100,
+    "learn_every": 1,
+    "target_every": 50,
+    "explore_share": 0.5,
+}
+EPSILONS = {"epsilon_start": 1.0, "epsilon": 0.1}  # unless weight noise explores
+
+
+class Ablation(PlannedStudy):
+    name = "ablation"
+    shows = "each improvement alone, Rainbow without each, and DQN without target net or replay"
+    own_flags = (RUN_FLAGS | MAZE_FLAGS | GYM_FLAGS | NETWORK_FLAGS) - {"agent", "risk", *OFF}
+    layout = (2, 3)
+
+    def make_arms(self) -> dict[str, Arm]:
+        arms = {name: parts for group in GROUPS.values() for name, parts in group.items()}
+        in_order = sorted(
+            arms, key=lambda name: not arms[name]["distributional"]
+        )  # slow ones first
+        return self.plan_arms(
+            {name: self._set_up(arms[name]) | self.given | arms[name] for name in in_order}
+        )
+
+    def _set_up(self, parts: Values) -> Values:
+        if "env_id" in self.given or self.given.get("maze", OWN_MAZE) != OWN_MAZE:
+            return {}
+        return {"maze": OWN_MAZE} | SET_UP | ({} if parts["noisy"] else EPSILONS)
+
+    def tabulate(self, results: Results) -> None:
+        self.tabulate_returns(results)
+
+    def conclude(self, results: Results) -> list[str]:
+        lines, verdicts = ["  greedy return, averaged over training, and at the end"], {}
+        for title, group in GROUPS.items():
+            lines.append(f"  {title}")
+            verdicts[title] = self._verdicts(results, list(group))
+            for arm, verdict in zip(group, verdicts[title], strict=True):
+                mean, final = results.at("mean_return", arm), results.at("greedy_return", arm)
+                lines.append(
+                    f"    {arm:<32}{format(mean, '.3g'):<28}{final.value:<8.3g}{verdict}".rstrip()
+                )
+        added, removed, _ = verdicts.values()
+        rainbow = results.at("mean_return", "rainbow").against(results.at("mean_return", "dqn"))
+        headline = (
+            f"On {self.task_title}, {added.count('better')} of {len(ON)} parts clearly help DQN "
+            f"and {added.count('worse')} clearly hurt; Rainbow needs {removed.count('worse')}. "
+            f"Rainbow against DQN: {rainbow}"
+        )
+        return [headline, *lines]
+
+    def draw(self, results: Results, panels: list[Panel]) -> None:
+        for (title, group), curves, scores in zip(
+            GROUPS.items(), panels[:3], panels[3:], strict=True
+        ):
+            arms = list(group)
+            curves.bands("greedy_return", arms)
+            curves.label(title, "step", "greedy return")
+            scores.dots("mean_return", arms, notes=self._verdicts(results, arms))
+            scores.axes.sharex(panels[3].axes)
+            scores.label("", "mean greedy return over training")
+
+    def _verdicts(self, results: Results, arms: list[str]) -> list[str]:
+        """Each arm against the first."""
+        first, *others = (results.at("mean_return", arm) for arm in arms)
+        return ["", *(other.against(first) for other in others)]

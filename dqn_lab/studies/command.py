@@ -1,0 +1,111 @@
+"""From the flags of run_study.py to a study and its folder, new or resumed."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from agents import checkpoint
+from agents.settings import Settings
+from agents.tabular_settings import TabularSettings
+from dqn_lab.command import SEEDS
+from dqn_lab.errors import UsageError
+from dqn_lab.flags import Parser, reader
+from dqn_lab.gym.options import GymOptions
+from dqn_lab.maze.options import MazeOptions
+from dqn_lab.options import SEED, RunOptions
+from dqn_lab.run_folder import RunFolder, versions
+from dqn_lab.studies.catalogue import STUDIES
+from dqn_lab.studies.planned import RUN_FLAGS, check_trusted
+from dqn_lab.studies.study import Study, study_flag
+from dqn_lab.task import Values, names_of
+
+
+def make_parser(description: str | None) -> Parser:
+    parser = Parser(description)
+    parser.usage = "%(prog)s NAME [options]"
+    add = parser.add_argument
+    add("study", nargs="?", metavar="NAME", help=", ".join(STUDIES))
+    add("--out", type=Path, metavar="DIR", help="the study's folder (a new one under runs/)")
+    add("--resume", type=Path, metavar="DIR", help="go on with a saved study")
+    add("--seed", type=reader(SEED), metavar="N", help="the first seed (0)")
+    add("--seeds", type=reader(SEEDS), metavar="N", help="runs of each thing that is compared")
+    add("--scheduler", metavar="ADDRESS", help="send the runs to a Dask cluster")
+    add("--pictures", action=argparse.BooleanOptionalAction, help="draw report.png")
+    add("--env", dest="env_id", metavar="ENV_ID", help="ablation, sweep: in place of a maze")
+    add(
+        "--vary",
+        action="append",
+        metavar="NAME=A,B",
+        help="sweep: a setting and its values; lists are parted by /, as in hidden=32/64,64",
+    )
+    parser.add_options("each run", RunOptions, skip=names_of(RunOptions) - RUN_FLAGS)
+    parser.add_options("a maze", MazeOptions)
+    parser.add_options("an environment", GymOptions, skip=["env_id"])
+    parser.add_options("learning", Settings)
+    parser.add_options("tables", TabularSettings)
+    return parser
+
+
+def open_study(flags: Values) -> tuple[Study, RunFolder]:
+    name, out, resume = (flags.pop(key, None) for key in ("study", "out", "resume"))
+    if not resume:
+        return _begin(name, flags, out)
+    if out and out.resolve() != resume.resolve():
+        raise UsageError("--resume goes on in its own folder, so it takes no --out")
+    folder = RunFolder(resume, resumed=True)
+    return _saved_study(folder, name, flags), folder
+
+
+def _begin(name: str | None, flags: Values, out: Path | None) -> tuple[Study, RunFolder]:
+    if name not in STUDIES:
+        problem = f"there is no study {name!r}" if name else "name a study"
+        raise UsageError(f"{problem}: choose from {', '.join(STUDIES)}")
+    study = STUDIES[name](flags)
+    config = _config(study)  # makes the arms, so that bad flags leave no folder behind
+    folder = RunFolder.new(out, study.name)
+    with folder.locked():
+        folder.refuse_if_used()
+        folder.write_json("config.json", config)
+    return study, folder
+
+
+def _config(study: Study) -> Values:
+    return {
+        "format": checkpoint.FORMAT,
+        "task": "study",
+        "study": study.name,
+        "flags": study.flags | {"seed": study.seeds.start, "seeds": len(study.seeds)},
+        "arms": {name: arm.settings for name, arm in study.arms.items()},
+        "mazes": study.mazes,
+        "versions": versions(),
+    }
+
+
+def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
+    config = folder.read_config()
+    if config.get("task") != "study":
+        raise UsageError(f"{folder.path} belongs to run_{config.get('task')}.py")
+    try:
+        study_type, saved = STUDIES[config["study"]], dict(config["flags"])
+        mazes, saved_arms = dict(config["mazes"]), config["arms"]
+        if not (SEED.accepts(saved["seed"]) and SEEDS.accepts(saved["seeds"])):
+            raise ValueError
+    except (KeyError, TypeError, ValueError):
+        raise UsageError(f"{folder.path / 'config.json'} is cut short or corrupt") from None
+
+    if name not in (None, study_type.name):
+        raise UsageError(f"{folder.path} holds the study {study_type.name}, not {name}")
+    for key, value in flags.items():
+        if key != "pictures" and _as_saved(value) != saved.get(key):
+            raise UsageError(f"{study_flag(key)} {value} contradicts the saved study")
+    check_trusted(saved, flags)
+
+    study = study_type(saved | flags, mazes)
+    if _as_saved(_config(study)["arms"]) != saved_arms:
+        raise UsageError(f"{folder.path} was begun with other defaults: start the study anew")
+    return study
+
+
+def _as_saved(value: Any) -> Any:
+    return json.loads(json.dumps(value))

@@ -1,0 +1,66 @@
+"""One panel of a study's figure, drawn from the table."""
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from dqn_lab import plots
+from dqn_lab.studies.results import EXACT, Results
+
+REFERENCE: dict[str, Any] = {"color": "0.25", "linewidth": 1.2, "zorder": 3}
+
+
+class Panel:
+    def __init__(self, axes: Axes, results: Results) -> None:
+        self.axes, self.results = axes, results
+
+    def label(self, title: str, x: str, y: str = "") -> None:
+        self.axes.set(title=title, xlabel=x, ylabel=y)
+
+    def bands(self, metric: str, methods: Iterable[str], marker: str = "") -> None:
+        """A line for each method, in its interval."""
+        rows = [self.results.rows(metric, method) for method in methods]
+        plots.bands(self.axes, pd.concat(rows), marker)
+
+    def each_seed(self, measure: str, arms: dict[str, str], x: np.ndarray) -> None:
+        """A thin line for each run. `arms` are given by their labels."""
+        for index, (label, arm) in enumerate(arms.items()):
+            runs, style = self.results.samples(arm, measure, len(x)), plots.line_style(index)
+            self.axes.plot([], [], label=label, **style)
+            for run in runs:
+                self.axes.plot(x, run, linewidth=0.8, alpha=0.7, **style)
+        self.axes.legend()
+
+    def dots(self, metric: str, methods: Sequence[str], notes: Sequence[str] = ()) -> None:
+        """A row for each method: its last value and interval, in the colour of its line."""
+        for place, method in enumerate(methods):
+            point, colour = self.results.at(metric, method), plots.line_style(place)["color"]
+            self.axes.plot([point.low, point.high], [place, place], color=colour, linewidth=3)
+            self.axes.plot(point.value, place, "o", color=colour, markersize=9)
+        labels = [
+            f"{method}\n{note}".strip()
+            for method, note in zip_longest(methods, notes, fillvalue="")
+        ]
+        self.axes.set_yticks(range(len(methods)), labels, fontsize=11)
+        self.axes.set_ylim(len(methods) - 0.5, -0.5)
+        self.axes.grid(axis="x", color="0.9")
+
+    def exact(self, metric: str, method: str = EXACT, label: str | None = EXACT) -> None:
+        """Reference values as crosses, which leave our own points in view."""
+        rows = self.results.rows(metric, method)
+        self.axes.plot(rows["x"], rows["value"], "x", markersize=10, label=label, **REFERENCE)
+        self.axes.legend()
+
+    def level(self, value: float, label: str) -> None:
+        self.axes.axhline(value, linestyle=":", label=label, **REFERENCE)
+        self.axes.legend()
+
+    def log_scale(self, which: str, ticks: Sequence[float] = ()) -> None:
+        plots.use_log_scale(self.axes, which)
+        if ticks:
+            self.axes.minorticks_off()
+            self.axes.set(**{f"{which}ticks": ticks})

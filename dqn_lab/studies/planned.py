@@ -1,0 +1,121 @@
+"""Studies whose runs are those of run_maze.py or run_gym.py, planned from the same flags."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from agents.errors import SettingError
+from agents.settings import Settings
+from dqn_lab.errors import UsageError
+from dqn_lab.gym.options import GymOptions
+from dqn_lab.gym.task import GymTask
+from dqn_lab.learner import make_driver
+from dqn_lab.maze.options import MazeOptions
+from dqn_lab.maze.task import MazeTask
+from dqn_lab.plan import Plan, make_plan
+from dqn_lab.studies.study import COMMON_FLAGS, Arm, Measures, Study, steps_of_looks, study_flag
+from dqn_lab.task import Files, Task, Values, names_of
+
+if TYPE_CHECKING:
+    from dqn_lab.studies.results import Results
+
+RUN_FLAGS = frozenset({"agent", "preset", "driver", "steps", "eval_every", "eval_episodes"})
+MAZE_FLAGS, GYM_FLAGS = frozenset(names_of(MazeOptions)), frozenset(names_of(GymOptions))
+NETWORK_FLAGS = frozenset(names_of(Settings))
+MOST_RUNS = 10_000
+MOST_LOOKS = 1000  # evaluations in a run
+
+
+def train(
+    task_type: type[Task], given: Values, files: Files, measures: tuple[str, ...], seed: int
+) -> Measures:
+    """One run, with no folder. Each measure is a column of its evaluations."""
+    plan = make_plan(task_type, given | {"seed": seed}, files)
+    driver, rows = make_driver(plan), []
+    for step in steps_of_looks(plan.run.steps, plan.run.eval_every).tolist():
+        driver.run(step - driver.agent.steps)
+        episodes = plan.run.eval_episodes if step < plan.run.steps else plan.run.final_episodes
+        rows.append(plan.task.evaluate(driver.agent, episodes))
+    return {name: [row[name] for row in rows] for name in measures}
+
+
+def check_trusted(saved: Values, given: Values) -> None:
+    try:
+        GymTask.check_trusted(saved, given)
+    except UsageError:
+        raise UsageError(
+            f"the saved study imports {saved['env_id']!r}, which runs its code: "
+            "if you trust it, name it again with --env"
+        ) from None
+
+
+class PlannedStudy(Study):
+    measures: ClassVar[tuple[str, ...]] = ("greedy_return",)
+    plans: dict[str, Plan]  # by arm, for the first seed
+
+    def plan_arms(self, arms: dict[str, Values]) -> dict[str, Arm]:
+        """`arms` holds each arm's flags."""
+        self.check_size(len(arms))
+        self.plans = {}
+        return {name: self._plan_arm(name, given) for name, given in arms.items()}
+
+    def check_size(self, arms: int) -> None:
+        if arms * len(self.seeds) > MOST_RUNS:
+            raise UsageError(
+                f"{arms:,} settings with {len(self.seeds):,} seeds each "
+                f"are past the limit of {MOST_RUNS:,} runs"
+            )
+
+    @property
+    def given(self) -> Values:
+        """The user's flags that describe a run."""
+        return {name: self.flags[name] for name in self.flags.keys() - COMMON_FLAGS - {"vary"}}
+
+    def _plan_arm(self, name: str, given: Values) -> Arm:
+        task_type = _task_type(given)
+        if given.get("eval_episodes") == 0 and "greedy_return" in self.measures:
+            raise SettingError("eval_episodes", f"must be 1 or more in {self.name}")
+
+        # A maze is read once and travels as text. A random one is made anew from its seed.
+        maze = given.get("maze", "classic")
+        travels = task_type is MazeTask and not maze.startswith("random:")
+        key = " ".join(
+            [maze, *(f"{cell}={list(given[cell])}" for cell in ("start", "goal") if cell in given)]
+        )
+        files = {"maze.txt": self.mazes[key]} if key in self.mazes else {}
+        plan = self.plans[name] = make_plan(task_type, given | {"seed": self.seeds[0]}, files)
+        if travels:
+            files = plan.task.files
+            self.mazes[key] = files["maze.txt"]
+
+        if plan.run.eval_every and plan.run.steps / plan.run.eval_every > MOST_LOOKS:
+            raise SettingError("eval_every", f"gives more than {MOST_LOOKS:,} evaluations in a run")
+        return Arm(partial(train, task_type, given, files, self.measures), plan.config())
+
+    @property
+    def task_title(self) -> str:
+        return ", ".join(dict.fromkeys(plan.task.title for plan in self.plans.values()))
+
+    def looks(self, arm: str) -> np.ndarray:
+        return steps_of_looks(self.plans[arm].run.steps, self.plans[arm].run.eval_every)
+
+    def tabulate_returns(self, results: Results) -> None:
+        """Each arm's curve, and each run's mean over its curve, which rewards learning early."""
+        for arm in self.arms:
+            looks = self.looks(arm)
+            curves = results.samples(arm, "greedy_return", len(looks))
+            results.add("greedy_return", arm, looks, curves)
+            results.add("mean_return", arm, looks[-1], curves.mean(axis=1, keepdims=True))
+
+
+def _task_type(given: Values) -> type[Task]:
+    on_env = "env_id" in given
+    for name in sorted(
+        given.keys() & (MAZE_FLAGS - GYM_FLAGS if on_env else GYM_FLAGS - MAZE_FLAGS)
+    ):
+        problem = "is for mazes, so it does not go with --env" if on_env else "needs --env"
+        raise UsageError(f"{study_flag(name)} {problem}")
+    return GymTask if on_env else MazeTask

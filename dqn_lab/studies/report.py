@@ -1,0 +1,40 @@
+"""A study's results.csv, summary.json and report.png, and its finding in the terminal."""
+
+from collections import Counter
+
+from dqn_lab import plots
+from dqn_lab.errors import RunFailed, tell
+from dqn_lab.run_folder import RunFolder
+from dqn_lab.studies.journal import Journal
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
+from dqn_lab.studies.study import Study
+
+
+def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
+    """Raises `RunFailed` at the end, if any run has failed."""
+    results = Results({arm: journal.finished(arm) for arm in study.arms}, study.plain_mean)
+    failures = {arm: failed for arm in study.arms if (failed := journal.failed(arm))}
+    runs, failed_runs = len(study.arms) * len(study.seeds), sum(map(len, failures.values()))
+
+    study.tabulate(results)
+    finding = study.conclude(results) if failed_runs < runs else ["No run has finished"]
+    average = "mean" if study.plain_mean else "interquartile mean"
+    basis = f"{study.name}: {average} of {len(study.seeds):,} seeds, with its 95% interval"
+    if failures:
+        basis += f"; {failed_runs:,} of {runs:,} runs failed and are left out"
+
+    folder.write_text("results.csv", results.table.to_csv(index=False, lineterminator="\n"))
+    summary = {"study": study.name, "seeds": len(study.seeds), "runs": runs, "finding": finding}
+    folder.write_json("summary.json", summary | {"failed_runs": failed_runs, "failed": failures})
+    if study.flags.get("pictures", True) and failed_runs < runs:
+        figure, axes = plots.panels(f"{finding[0]}\n{basis}", *study.layout)
+        study.draw(results, [Panel(each, results) for each in axes])
+        plots.save(figure, folder.path)
+
+    print(basis, *finding, f"Study folder: {folder.path}", sep="\n")
+    for arm, failed in failures.items():
+        for cause, count in Counter(failed.values()).items():
+            tell(f"{arm}: {count:,} of {len(study.seeds):,} runs failed: {cause}")
+    if failures:
+        raise RunFailed(f"{failed_runs:,} of {runs:,} runs failed; summary.json has their seeds")

@@ -1,0 +1,86 @@
+"""From each run's measures to the long table: `metric,method,x,value,low,high`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dqn_lab import statistics
+from dqn_lab.studies.study import Measures
+
+EXACT = "exact"  # the method under which reference values are kept
+
+
+class Point(NamedTuple):
+    """One row's value and its interval. All are NaN where no run has finished."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        if np.isnan(self.value):
+            return "no finished run"
+        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
+    def is_above(self, other: "Point") -> bool:
+        """Clearly so: the intervals do not overlap."""
+        return self.low > other.high
+
+    def against(self, other: "Point | float", above: str = "better", below: str = "worse") -> str:
+        other = other if isinstance(other, Point) else Point(other, other, other)
+        if np.isnan(self.value + other.value):
+            return "not compared"
+        return above if self.is_above(other) else below if other.is_above(self) else "no clear gap"
+
+
+class Results:
+    def __init__(self, runs: dict[str, dict[int, Measures]], plain_mean: bool) -> None:
+        """`runs` are the finished ones, by arm and seed."""
+        self.runs = runs
+        self._average = statistics.mean if plain_mean else statistics.interquartile_mean
+        self._parts: dict[tuple[str, str], pd.DataFrame] = {}
+
+    def samples(self, arm: str, measure: str, points: int = 1) -> np.ndarray:
+        """[finished seeds, points]."""
+        values = [measures[measure] for measures in self.runs[arm].values()]
+        return np.array(values, float).reshape(-1, points)
+
+    def add(self, metric: str, method: str, x: Any, samples: np.ndarray) -> None:
+        """Rows for the average of `samples` [seeds, len(x)], after those that are there."""
+        x = np.atleast_1d(x)
+        if not len(samples):
+            samples = np.full((1, len(x)), np.nan)
+        estimate = self._average(samples)._asdict()
+        self._append(metric, method, x=x, **estimate, error=statistics.standard_error(samples))
+
+    def add_measure(self, arm: str, measure: str, x: Any, method: str | None = None) -> None:
+        """Rows for a measure as the runs took it."""
+        self.add(measure, method or arm, x, self.samples(arm, measure, np.size(x)))
+
+    def add_exact(self, metric: str, x: Any, values: Any, method: str = EXACT) -> None:
+        self._append(metric, method, x=np.asarray(x), value=values, low=values, high=values)
+
+    def _append(self, metric: str, method: str, **columns: Any) -> None:
+        rows = pd.DataFrame({"metric": metric, "method": method, **columns})
+        earlier = self._parts.get((metric, method))
+        self._parts[metric, method] = pd.concat([earlier, rows], ignore_index=True)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.concat(self._parts.values())[["metric", "method", "x", "value", "low", "high"]]
+
+    def rows(self, metric: str, method: str) -> pd.DataFrame:
+        """With the mean's standard `error` as a further column."""
+        return self._parts[metric, method]
+
+    def at(self, metric: str, method: str, x: float | None = None) -> Point:
+        """The row at `x`, or else the last."""
+        rows = self.rows(metric, method)
+        row = (rows if x is None else rows[rows["x"] == x]).iloc[-1]
+        return Point(*(float(row[column]) for column in Point._fields))
+
+    def errors_off(self, metric: str, method: str, exact: str = EXACT) -> float:
+        """The largest distance from the exact values, in standard errors."""
+        ours, theirs = self.rows(metric, method), self.rows(metric, exact)
+        return float(((ours["value"] - theirs["value"]).abs() / ours["error"]).max())

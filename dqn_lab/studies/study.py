@@ -1,0 +1,78 @@
+"""What a study consists of: arms to run for each seed, and what to make of the results.
+
+A study's file is quick to import: TensorFlow and Numba load only where a run begins, and
+SciPy, pandas and Matplotlib stay behind `Results` and `Panel`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from dqn_lab.errors import UsageError, flag
+from dqn_lab.task import Files, Values
+
+if TYPE_CHECKING:
+    from dqn_lab.studies.panel import Panel
+    from dqn_lab.studies.results import Results
+
+Measures = dict[str, Any]  # what one run measured: numbers or arrays, by name
+COMMON_FLAGS = {"seed", "seeds", "pictures"}
+
+
+class Arm(NamedTuple):
+    """One of the things compared."""
+
+    run: Callable[[int], Measures]  # given a seed; it is pickled, with all that it needs
+    settings: Values  # for config.json
+
+
+class Study(ABC):
+    name: ClassVar[str]
+    shows: ClassVar[str]
+    own_flags: ClassVar[frozenset[str]] = frozenset()
+    default_seeds: ClassVar[int] = 10
+    seeds_in_a_job: ClassVar[int] = 1
+    plain_mean: ClassVar[bool] = False  # to compare with an expectation; else interquartile
+    layout: ClassVar[tuple[int, int]] = (1, 2)  # the figure's rows and columns
+
+    def __init__(self, flags: Values, mazes: Files | None = None) -> None:
+        """`mazes` are the texts that were read when the study began, if it is resumed."""
+        for name in sorted(flags.keys() - COMMON_FLAGS - self.own_flags):
+            raise UsageError(f"{study_flag(name)} does not apply to {self.name}")
+        self.flags, self.mazes = flags, mazes or {}
+        first = flags.get("seed", 0)
+        self.seeds = range(first, first + flags.get("seeds", self.default_seeds))
+
+    @cached_property
+    def arms(self) -> dict[str, Arm]:
+        return self.make_arms()
+
+    @abstractmethod
+    def make_arms(self) -> dict[str, Arm]:
+        """The arms by name. Whatever is wrong with the flags is refused here."""
+
+    @abstractmethod
+    def tabulate(self, results: Results) -> None:
+        """Add the rows of results.csv."""
+
+    @abstractmethod
+    def conclude(self, results: Results) -> list[str]:
+        """The finding, computed from the table. Its first line heads the figure."""
+
+    @abstractmethod
+    def draw(self, results: Results, panels: list[Panel]) -> None:
+        """Fill the panels of report.png."""
+
+
+def study_flag(name: str) -> str:
+    return "--env" if name == "env_id" else flag(name)
+
+
+def steps_of_looks(steps: int, every: int) -> np.ndarray:
+    """When a run is measured: after every so many steps, unless that is 0, and at its end."""
+    return np.append(np.arange(every, steps, every) if every else [], steps).astype(int)

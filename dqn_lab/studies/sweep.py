@@ -1,0 +1,111 @@
+"""The user's own comparison: every combination of the values that `--vary` lists."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentTypeError
+from dataclasses import fields
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from agents.fields import SWITCH, Kind
+from agents.settings import Settings
+from agents.tabular_settings import TabularSettings
+from dqn_lab.errors import UsageError, flag
+from dqn_lab.flags import reader
+from dqn_lab.gym.options import GymOptions
+from dqn_lab.maze.options import MazeOptions
+from dqn_lab.options import RunOptions
+from dqn_lab.studies.planned import RUN_FLAGS, PlannedStudy
+from dqn_lab.studies.study import Arm
+
+if TYPE_CHECKING:
+    from dqn_lab.studies.panel import Panel
+    from dqn_lab.studies.results import Results
+
+KINDS: dict[str, Kind] = {
+    field.name: field.metadata["kind"]
+    for options in (TabularSettings, Settings, GymOptions, MazeOptions, RunOptions)
+    for field in fields(options)
+    if options is not RunOptions or field.name in RUN_FLAGS
+}
+TRUTH = SWITCH._replace(convert=lambda text: {"true": True, "false": False}.get(text.lower()))
+MOST_CURVES, MOST_ROWS = 7, 14  # in the figure, the best first
+
+
+def read_values(text: str) -> tuple[str, dict[str, Any]]:
+    """`lr=0.001,0.01` → the setting's name, and its values by the text that they were typed as."""
+    typed_name, _, listed = text.partition("=")
+    name = typed_name.replace("-", "_")
+    if name not in KINDS or name == "env_id":
+        raise UsageError(f"--vary {text}: {typed_name!r} is no setting that can vary")
+    kind = TRUTH if KINDS[name] is SWITCH else KINDS[name]
+    separator = "/" if "," in kind.metavar else ","
+    texts = [part.strip() for part in listed.split(separator)]
+    if len(texts) < 2:
+        raise UsageError(
+            f"--vary {text}: list two or more values, as in {typed_name}=A{separator}B"
+        )
+    try:
+        values = [reader(kind)(part) for part in texts]
+    except ArgumentTypeError as error:
+        raise UsageError(f"--vary {typed_name}: {error}") from None
+    if len(set(map(repr, values))) < len(values):
+        raise UsageError(f"--vary {text}: a value is listed twice")
+    return name, dict(zip(texts, values, strict=True))
+
+
+class Sweep(PlannedStudy):
+    name = "sweep"
+    shows = "your own comparison: --vary NAME=A,B for any settings, on a maze or an environment"
+    own_flags = frozenset({"vary", *KINDS})
+
+    def make_arms(self) -> dict[str, Arm]:
+        varied: dict[str, dict[str, Any]] = {}
+        for name, values in map(read_values, self.flags.get("vary", [])):
+            if name in varied or name in self.given:
+                raise UsageError(f"{flag(name)} is given twice: put all its values in one --vary")
+            varied[name] = values
+        if not varied:
+            raise UsageError("sweep needs something to vary, such as --vary lr=0.001,0.01")
+        self.check_size(math.prod(map(len, varied.values())))
+
+        arms = {}
+        for texts in product(*varied.values()):
+            chosen = dict(zip(varied, texts, strict=True))
+            label = " ".join(f"{name}={text}" for name, text in chosen.items())
+            arms[label] = self.given | {name: varied[name][text] for name, text in chosen.items()}
+        return self.plan_arms(arms)
+
+    def tabulate(self, results: Results) -> None:
+        self.tabulate_returns(results)
+
+    def conclude(self, results: Results) -> list[str]:
+        ranked, width = self._ranked(results), max(map(len, self.arms)) + 2
+        best = results.at("mean_return", ranked[0])
+        beaten = sum(best.is_above(results.at("mean_return", arm)) for arm in ranked[1:])
+        lines = [
+            f"On {self.task_title}, {ranked[0]} leads, "
+            f"clearly ahead of {beaten} of the other {len(ranked) - 1}",
+            "  greedy return, averaged over training, and at the end",
+        ]
+        for arm in ranked:
+            mean, final = results.at("mean_return", arm), results.at("greedy_return", arm)
+            lines.append(f"  {arm:<{width}}{format(mean, '.3g'):<28}{final:.3g}")
+        return lines
+
+    def draw(self, results: Results, panels: list[Panel]) -> None:
+        (curves, scores), ranked = panels, self._ranked(results)
+
+        def title(most: int) -> str:
+            return f"The best {most} of {len(ranked):,}" if len(ranked) > most else ""
+
+        curves.bands("greedy_return", ranked[:MOST_CURVES])
+        curves.label(title(MOST_CURVES), "step", "greedy return")
+        scores.dots("mean_return", ranked[:MOST_ROWS])
+        scores.label(title(MOST_ROWS), "mean greedy return over training")
+
+    def _ranked(self, results: Results) -> list[str]:
+        """The best first, and those without a finished run last."""
+        scores = {arm: results.at("mean_return", arm).value for arm in self.arms}
+        return sorted(scores, key=lambda arm: math.inf if math.isnan(scores[arm]) else -scores[arm])
