@@ -1,0 +1,211 @@
+"""What is timed against what, and the ratio that each pair aims at."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from statistics import median
+from typing import Any
+
+from benchmarks.commands import OUT, Timed, time_command
+from benchmarks.entrants import protocol
+from benchmarks.entrants.protocol import Work
+from benchmarks.laps import Bench, Entrant, Result, best_of_each, race, start
+from benchmarks.report import Report, spread
+
+Contest = Callable[[Bench, Report], None]
+
+SEEDS, STEPS_PER_SEED, SEED_ROUNDS = 16, 10_000, 3
+EVAL_EVERY, EVAL_EPISODES, SOLVING_SEEDS = 1000, 10, 5
+
+
+def ours(name: str, variant: str = "fused", **work: Any) -> Entrant:
+    return Entrant(name, "lab_dqn", Work(variant=variant, **work))
+
+
+def peer(folder: str, **work: Any) -> Entrant:
+    name = {"sb3": "Stable-Baselines3", "tianshou": "Tianshou", "rejax": "rejax"}[folder]
+    return Entrant(name, f"{folder}_dqn", Work(**work), folder, threaded=True)
+
+
+def race_and_list(title: str, bench: Bench, report: Report, *entrants: Entrant) -> list[Result]:
+    results = race(list(entrants), bench)
+    for result in results:
+        report.entrant(title, result)
+    return results
+
+
+def standard(bench: Bench, report: Report) -> None:
+    fused, million, python, rejax, sb3 = race_and_list(
+        "standard",
+        bench,
+        report,
+        ours("fused, memory 2,000"),
+        ours("fused, memory 1,000,000", memory=10**6, learn_start=10**6),
+        ours("Python driver", "python"),
+        peer("rejax"),
+        peer("sb3"),
+    )
+    report.compare_rates("fused, memory 2,000", fused, rejax, 5)
+    report.compare_rates("fused, memory 2,000", fused, sb3, 50)
+    report.compare_rates("fused, memory 2,000", fused, python, 10)
+    report.compare_rates("fused, memory 1,000,000 and full", million, fused, 0.8)
+
+
+def seeds(bench: Bench, report: Report) -> None:
+    """Ours is the runner itself. Its rate is all steps over a worker's mean training time."""
+    work, workers = Work(), min(bench.cores, SEEDS)
+    command = (
+        f"run_gym.py CartPole-v1 --agent double --preset none --seeds {SEEDS} --hidden 64,64 "
+        f"--steps {STEPS_PER_SEED} --memory {work.memory} --batch-size {work.batch_size} "
+        f"--learn-start 0 --learn-every 1 --epsilon {protocol.EPSILON} "
+        f"--eval-episodes 0 --no-pictures --out {OUT}"
+    )
+    result = Result("run_gym.py --seeds 16", workers)
+    with ExitStack() as stack:
+        rivals = start([peer("rejax", seeds=SEEDS, learn_start=32)], bench, stack)
+        for _ in range(SEED_ROUNDS):
+            timed = time_command(sys.executable, command, bench.cores)
+            steps, updates, seconds = (
+                sum(summary[name] for summary in timed.summaries)
+                for name in ("steps", "updates", "training_seconds")
+            )
+            result.rates.append(steps / (seconds / workers))
+            result.steps, result.updates = steps, updates
+            result.setup_seconds = timed.seconds - seconds / workers
+            for rival in rivals:
+                rival.lap()
+    result, rejax = best_of_each([result, *(rival.result for rival in rivals)])
+    report.entrant("seeds", result)
+    report.entrant("seeds", rejax)
+    report.compare_rates(f"fused, {SEEDS} seeds, all cores", result, rejax, 4)
+
+
+def prioritized(bench: Bench, report: Report) -> None:
+    work: dict[str, Any] = {"agent": "prioritized", "memory": 50_000}
+    entrants = (
+        ours("fused", **work),
+        ours("fused, uniform", memory=50_000),
+        peer("tianshou", **work),
+    )
+    fused, uniform, tianshou = race_and_list("prioritized", bench, report, *entrants)
+    report.compare_rates("fused, prioritized, memory 50,000", fused, uniform, 0.7)
+    report.compare_rates("fused, prioritized, memory 50,000", fused, tianshou, 15)
+
+
+def rainbow(bench: Bench, report: Report) -> None:
+    work: dict[str, Any] = {"agent": "rainbow", "memory": 50_000}
+    entrants = ours("fused", **work), ours("Python driver", "python", **work)
+    fused, python, tianshou = race_and_list(
+        "rainbow", bench, report, *entrants, peer("tianshou", **work)
+    )
+    report.compare_rates("fused, Rainbow", fused, tianshou, 5)
+    report.compare_rates("Python driver, Rainbow", python, tianshou, None)
+
+
+def wide(bench: Bench, report: Report) -> None:
+    work: dict[str, Any] = {"width": 256, "batch_size": 128, "learn_every": 4}
+    fused, sb3 = race_and_list("wide", bench, report, ours("fused", **work), peer("sb3", **work))
+    report.compare_rates("fused, 256×256, batch 128, an update every 4 steps", fused, sb3, 5)
+
+
+def acrobot(bench: Bench, report: Report) -> None:
+    env = "Acrobot-v1"
+    entrants = ours("Python driver", "python", env=env), ours("own loop", "own", env=env)
+    python, own, sb3 = race_and_list("acrobot", bench, report, *entrants, peer("sb3", env=env))
+    report.compare_rates("Python driver, Acrobot", python, sb3, 4)
+    report.compare_rates("a user's own loop, Acrobot", own, python, 0.8)
+
+
+def tabular(bench: Bench, report: Report) -> None:
+    entrants = (
+        Entrant("fused", "lab_tabular", Work(variant="fused")),
+        Entrant("Python driver", "lab_tabular", Work(variant="python")),
+    )
+    fused, python = race_and_list("tabular", bench, report, *entrants)
+    report.compare_rates("fused, tabular Double Q, Pendulum", fused, python, 100)
+
+
+def sumtree(bench: Bench, report: Report) -> None:
+    for size, capacity, batch_size in (("2²⁰", 2**20, 512), ("2¹⁰", 2**10, 32)):
+        entrants = [
+            Entrant(name, "trees", Work(memory=capacity, batch_size=batch_size, variant=kind), home)
+            for name, kind, home in (
+                ("SumTree, fan-out 2", "fan-out 2", ""),
+                ("SumTree, fan-out 16", "fan-out 16", ""),
+                ("cpprb", "cpprb", "cpprb"),
+                ("Tianshou's tree", "tianshou", "tianshou"),
+                ("np.random.choice", "choice", ""),
+            )
+        ]
+        binary, broad, cpprb, tianshou, choice = race(entrants, bench)
+        work, target = f"capacity {size}, batch {batch_size}", 2 if capacity == 2**20 else None
+        report.compare_rates(f"`SumTree`, fan-out 2, {work}", binary, cpprb, target)
+        for rival, aim in ((cpprb, target), (tianshou, None), (choice, None)):
+            report.compare_rates(f"`SumTree`, fan-out 16, {work}", broad, rival, aim)
+
+
+def solve(bench: Bench, report: Report) -> None:
+    """Both sides evaluate as often. A run that never scores 500 counts with its whole time."""
+
+    def sb3(seed: int, cores: int) -> Timed:
+        arguments = f"{seed} {cores} {EVAL_EVERY} {EVAL_EPISODES} {OUT}"
+        command = f"-m benchmarks.entrants.sb3_to_500 {arguments}"
+        return time_command(bench.python("sb3"), command, cores)
+
+    def rainbow(seed: int) -> Timed:
+        command = (
+            f"run_gym.py CartPole-v1 --agent rainbow --stop-at 500 --seed {seed} --no-pictures "
+            f"--eval-every {EVAL_EVERY} --eval-episodes {EVAL_EPISODES} --out {OUT}"
+        )
+        return time_command(sys.executable, command, bench.cores)
+
+    trials = {cores: sb3(0, cores) for cores in {1, bench.cores}}
+    best = min(
+        trials, key=lambda cores: trials[cores].seconds / trials[cores].summaries[0]["steps"]
+    )
+    pairs = [
+        (rainbow(seed), sb3(seed, best) if seed else trials[best]) for seed in range(SOLVING_SEEDS)
+    ]
+    figures, medians = [], []
+    for runs in zip(*pairs, strict=True):
+        seconds, solved = [run.seconds for run in runs], sum(run.best_score >= 500 for run in runs)
+        figures.append(f"{spread(seconds, ' s')}, {solved} of {len(runs)} got there")
+        medians.append(median(seconds))
+    work = "whole command, until CartPole first scores 500"
+    report.compare(work, figures, "Stable-Baselines3, tuned", medians[1] / medians[0], 4)
+
+
+def options(bench: Bench, report: Report) -> None:
+    """The slowest runner counts."""
+    for flag, status in (("--help", 0), ("--no-such-option", 2)):
+        timings = [
+            [time_command(sys.executable, f"{runner} {flag}", 1, status).seconds for _ in range(3)]
+            for runner in ("run_maze.py", "run_pendulum.py", "run_gym.py", "run_study.py")
+        ]
+        report.limit(f"`{flag}`", max(timings, key=median), 0.7)
+
+
+def mazes(bench: Bench, report: Report) -> None:
+    entrants = [ours(f"fused, {side}×{side}", env=f"maze-{side}") for side in (5, 17, 33, 65, 129)]
+    race_and_list("mazes", bench, report, *entrants)
+
+
+def commands(bench: Bench, report: Report) -> None:
+    """Pairs of lines show what drawing, evaluating and a run ten times as long add."""
+    for command in (
+        "run_maze.py",
+        "run_maze.py --no-pictures",
+        "run_maze.py --maze random:129x129 --solve",
+        "run_pendulum.py",
+        "run_gym.py CartPole-v1 --preset none --steps 50000",
+        "run_gym.py CartPole-v1 --preset none --steps 50000 --no-pictures",
+        "run_gym.py CartPole-v1 --preset none --steps 50000 --no-pictures --eval-episodes 0",
+        "run_gym.py CartPole-v1 --preset none --steps 500000 --no-pictures --eval-episodes 0",
+        "run_study.py max-bias",
+    ):
+        timed = time_command(sys.executable, f"{command} --out {OUT}", bench.cores)
+        report.command(command, timed.seconds, timed.megabytes)
+
+
+USUAL = (standard, seeds, prioritized, rainbow, wide, acrobot, tabular, solve, sumtree, options)
+CONTESTS: dict[str, Contest] = {contest.__name__: contest for contest in (*USUAL, mazes, commands)}

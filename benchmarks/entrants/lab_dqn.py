@@ -1,0 +1,85 @@
+"""This project's DQN: on the fused driver, on the Python driver, or in a user's own loop."""
+
+# ruff: noqa: E402
+from agents.threads import use_one_thread
+
+use_one_thread()  # before TensorFlow is imported, as in the runners
+
+from typing import Any
+
+import gymnasium
+
+from agents import DQN
+from agents.fused_driver import FusedDriver
+from agents.python_driver import PythonDriver
+from agents.settings import VARIANTS
+from benchmarks.entrants import protocol
+from benchmarks.entrants.protocol import Advance, Work
+from dqn_lab.cartpole import CartPoleSimulator
+from maze_env.env import MazeEnv
+from maze_env.generator import generate
+
+
+class OwnLoop:
+    """The loop that a user writes."""
+
+    def __init__(self, agent: DQN, env: gymnasium.Env[Any, Any]) -> None:
+        self.agent, self.env = agent, env
+        self.s, _ = env.reset(seed=0)
+
+    def run(self, steps: int) -> None:
+        for _ in range(steps):
+            a = self.agent.choose_action(self.s)
+            s_next, r, terminated, truncated, _ = self.env.step(a)
+            self.agent.store_transition(self.s, a, float(r), s_next, terminated, truncated)
+            self.agent.learn()
+            self.s = self.env.reset()[0] if terminated or truncated else s_next
+
+
+def make_env(name: str) -> gymnasium.Env[Any, Any]:
+    """A Gymnasium environment or, for `maze-N`, a random maze of N×N cells."""
+    if name.startswith("maze-"):
+        side = int(name.removeprefix("maze-"))
+        return MazeEnv(generate(side, side, seed=0), observation="one-hot")
+    return gymnasium.make(name)
+
+
+def prepare(work: Work) -> Advance:
+    env = make_env(work.env)
+    switches = VARIANTS[work.agent] | {"double": True, "alpha": protocol.ALPHA}
+    epsilon = 0.0 if work.agent == "rainbow" else protocol.EPSILON
+    agent = DQN(
+        env.observation_space,
+        env.action_space,
+        seed=0,
+        hidden=(work.width, work.width),
+        batch_size=work.batch_size,
+        learn_every=work.learn_every,
+        memory=work.memory,
+        learn_start=work.learn_start,
+        lr=protocol.LEARNING_RATE,
+        gamma=protocol.GAMMA,
+        target_every=protocol.TARGET_EVERY,
+        epsilon=epsilon,
+        epsilon_start=epsilon,
+        atoms=protocol.ATOMS,
+        support=protocol.SUPPORT,
+        **switches,
+    )
+    driver: FusedDriver | PythonDriver | OwnLoop
+    if work.variant == "fused":
+        simulator = env.simulator if isinstance(env, MazeEnv) else CartPoleSimulator(500)
+        driver = FusedDriver(agent, simulator, seed=0)
+    else:
+        driver = PythonDriver(agent, env, 0) if work.variant == "python" else OwnLoop(agent, env)
+
+    def advance(steps: int) -> tuple[int, int]:
+        driver.run(steps)
+        return agent.steps, agent.updates
+
+    advance(work.learn_start + work.learn_every)
+    return advance
+
+
+if __name__ == "__main__":
+    protocol.serve(prepare)

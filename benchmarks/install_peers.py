@@ -1,0 +1,40 @@
+"""Install each peer from PyPI into a virtual environment of its own."""
+
+import argparse
+import os
+import subprocess
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DEFAULT_FOLDER = ROOT / ".peers"
+
+# The arguments of each `pip install`, in order.
+PEERS = {
+    "sb3": [["torch==2.13.0", "stable-baselines3==2.9.2"]],
+    "tianshou": [["torch==2.13.0", "tianshou==2.1.0"]],
+    "rejax": [["rejax==0.1.3"], ["--no-deps", "gymnax==0.0.9"]],
+    "cpprb": [["cpprb==11.0.0"]],
+}
+
+
+def python_of(peer: str, folder: Path) -> Path:
+    return folder.absolute() / peer / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.install_peers", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="PEER", help=f"of {', '.join(PEERS)} (all)")
+    parser.add_argument("--peers", type=Path, default=DEFAULT_FOLDER, help="the folder (.peers)")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(PEERS):
+        parser.error(f"no such peer: {', '.join(sorted(unknown))}")
+    for peer in options.names or PEERS:
+        venv.create(options.peers / peer, with_pip=True)
+        for arguments in PEERS[peer]:
+            pip = [str(python_of(peer, options.peers)), "-m", "pip", "install"]
+            subprocess.run(pip + arguments, check=True)
+
+
+if __name__ == "__main__":
+    main()
