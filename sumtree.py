@@ -57,7 +57,7 @@ class SumTree:
         # Sums over a row are written as matrix products, several times faster than cumsum.
         self._add_all = np.ones(fan_out)
         self._add_earlier = np.triu(np.ones((fan_out, fan_out)), k=1)
-        self._places = np.arange(fan_out, dtype=np.int32)
+        self._largest = np.finfo(np.float64).max / (2 * capacity)  # keeps the total finite
 
     def write(self, slots: Array, priorities: Array) -> None:
         """Set the leaves, then add up each ancestor anew, so that no rounding piles up."""
@@ -69,16 +69,17 @@ class SumTree:
 
     def walk(self, masses: Array) -> Iterator[tuple[Array, Array]]:
         """Go down from the root. For each level, yield the nodes and the masses that remain."""
-        xp = self.xp
+        xp, fan_out = self.xp, self.fan_out
         nodes = xp.zeros_like(masses, np.int32)
+        row_starts = fan_out * np.arange(masses.shape[0], dtype=np.int32)
         for level in self.levels:
             children = level.take(nodes, axis=0)  # [batch, fan_out]
             starts = xp.dot(children, self._add_earlier)  # where each child's share begins
             # The last child that begins at or before the mass. Empty children never count.
             reached = (starts <= masses[:, None]) & (children > 0)
-            child = xp.max(xp.where(reached, self._places, 0), axis=1)
-            masses = masses - xp.max(xp.where(reached, starts, 0), axis=1)
-            nodes = nodes * self.fan_out + child
+            child = fan_out - 1 - xp.argmax(reached[:, ::-1], axis=1)
+            masses = masses - xp.take(starts, row_starts + child)  # starts[i, child[i]]
+            nodes = nodes * fan_out + child
             yield nodes, masses
 
     def draw(self, uniforms: Array) -> Array:
@@ -109,9 +110,8 @@ class SumTree:
             return
         if slots.dtype.kind not in "iu" or slots.min() < 0 or slots.max() >= self.capacity:
             raise IndexError(f"slots must be whole numbers from 0 to {self.capacity - 1}")
-        largest = np.finfo(np.float64).max / (2 * self.capacity)  # keeps the total finite
-        if not (priorities.min() >= 0 and priorities.max() <= largest):
-            raise ValueError(f"priorities must be numbers from 0 to {largest:.0e}")
+        if not (priorities.min() >= 0 and priorities.max() <= self._largest):
+            raise ValueError(f"priorities must be numbers from 0 to {self._largest:.0e}")
         self.write(slots.astype(np.intp, copy=False), priorities)
 
     def find(self, masses: ArrayLike) -> NDArray[np.intp]:

@@ -20,8 +20,12 @@ def asarray(values: Any, dtype: Any) -> Tensor:
     return tf.cast(values, dtype)
 
 
-def take(values: Tensor, indices: Tensor, axis: int) -> Tensor:
-    return tf.gather(values, indices, axis=axis)
+def take(values: Tensor, indices: Tensor, axis: int | None = None) -> Tensor:
+    return tf.gather(tf.reshape(values, [-1]) if axis is None else values, indices, axis=axis)
+
+
+def argmax(values: Tensor, axis: int) -> Tensor:
+    return tf.argmax(values, axis, output_type=tf.int32)
 
 
 def dot(rows: Tensor, weights: np.ndarray) -> Tensor:
