@@ -179,7 +179,8 @@ class DQN:
         for name, was_given in state["own_functions"].items():
             if was_given and name not in functions:
                 raise CheckpointError(f"this agent has its own {name} function: pass {name}=")
-        agent = cls(*map(spaces.rebuild, state["spaces"]), **state["settings"], **functions)
+        observation_space, action_space = map(spaces.rebuild, state["spaces"])
+        agent = cls(observation_space, action_space, **state["settings"], **functions)
         agent.set_state(state)
         return agent
 

@@ -46,7 +46,7 @@ def make_env(name: str) -> gymnasium.Env[Any, Any]:
 
 def prepare(work: Work) -> Advance:
     env = make_env(work.env)
-    switches = VARIANTS[work.agent] | {"double": True, "alpha": protocol.ALPHA}
+    switches: dict[str, Any] = VARIANTS[work.agent] | {"double": True, "alpha": protocol.ALPHA}
     epsilon = 0.0 if work.agent == "rainbow" else protocol.EPSILON
     agent = DQN(
         env.observation_space,
