@@ -172,6 +172,12 @@ def test_fault_24_weight_noise_is_factorised():
     np.testing.assert_allclose(q, np.array([[1, 2], [3, 4]]) + added, rtol=1e-5)
 
 
+def test_the_two_nets_draw_their_noise_apart():
+    agent = table_agent([[0], [0]], noisy=True, gamma=1, lr=1e-9)
+    agent.store_transition(S, 0, 0.0, S, False)
+    assert np.mean([agent.update() for _ in range(20)]) > 0.01  # shared noise would cancel out
+
+
 @pytest.mark.parametrize(("noise_per", "most_actions"), [("step", 2), ("episode", 1)])
 def test_acting_noise_lasts_a_step_or_an_episode(noise_per, most_actions):
     agent, episodes = table_agent(ZEROS, noisy=True, noise_per=noise_per), []
