@@ -1,5 +1,6 @@
 """The look of every picture, and the panels that several reports share. No display is used."""
 
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from PIL import Image
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
 MOST_POINTS = 4000  # on one curve
+TITLE_LETTERS_PER_INCH = 8.8
 
 mpl.rcParams.update(
     {
@@ -33,7 +35,9 @@ mpl.rcParams.update(
 
 def panels(title: str, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(max(5.4 * columns, 9), 4.4 * rows + 0.6), layout="constrained")
-    figure.suptitle(title, wrap=True)
+    # Matplotlib's own wrapping would read a pair of $ as a formula.
+    width = int(figure.get_figwidth() * TITLE_LETTERS_PER_INCH)
+    figure.suptitle("\n".join(textwrap.fill(line, width) for line in title.splitlines()))
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
