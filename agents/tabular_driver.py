@@ -9,9 +9,9 @@ from numba import njit, typeof, types
 from agents.checkpoint import State
 from agents.luck import DrawLuck, Luck
 from agents.tabular import TabularAgent
-from agents.tabular_rules import run_steps
+from agents.tabular_rules import NUMBA_OPTIONS, run_steps
 
-CHUNK_STEPS = 20_000
+CHUNK_STEPS = 50_000
 
 
 class World(NamedTuple):
@@ -24,6 +24,7 @@ class World(NamedTuple):
     time_limit: int
     draw_luck: DrawLuck  # three numbers in a row
     steps_need_luck: bool
+    shortest_episode: int = 1
 
 
 class TabularDriver:
@@ -31,6 +32,7 @@ class TabularDriver:
 
     def __init__(self, agent: TabularAgent, world: World, seed: int | None = None) -> None:
         self.agent, self.world = agent, world
+        self._ended = np.empty((CHUNK_STEPS, 3))  # where the loop writes its episodes
         self.restart(seed)
         # The world's functions go in as pointers, since Numba can then cache the loop.
         arguments = tuple(map(typeof, self._arguments(0)))
@@ -46,16 +48,15 @@ class TabularDriver:
         agent, world, episodes = self.agent, self.world, [np.empty((0, 3))]
         for done in range(0, steps, CHUNK_STEPS):
             arguments = self._arguments(min(CHUNK_STEPS, steps - done))
-            self.place, counters, ended, luck_used = self._loop(world.start, world.step, *arguments)
+            self.place, counters, luck_used = self._loop(world.start, world.step, *arguments)
+            episodes.append(self._ended[: counters[1] - agent.episodes].copy())
             agent.steps, agent.episodes, agent.total_loss = counters
             self.luck.take(luck_used)
-            episodes.append(ended.copy())
         return np.concatenate(episodes)
 
     def _arguments(self, steps: int) -> tuple[Any, ...]:
         agent, world = self.agent, self.world
-        # A world whose steps need no luck has episodes of full length.
-        rows = 2 * steps if world.steps_need_luck else steps // world.time_limit + 2
+        rows = steps * world.steps_need_luck + steps // world.shortest_episode + 2
         return (
             world.model,
             world.allowed,
@@ -66,6 +67,7 @@ class TabularDriver:
             agent.visits,
             agent.rules,
             agent.rng.random((steps, 4)),
+            self._ended,
             self.place,
             (agent.steps, agent.episodes, agent.total_loss),
         )
@@ -90,4 +92,4 @@ def _compile(arguments: tuple[Any, ...]) -> Any:
     start = types.Tuple((state, index))(model, luck)
     step = types.Tuple((state, index, types.float64, types.boolean))(model, state, index, luck)
     signature = (types.FunctionType(start), types.FunctionType(step), *arguments)
-    return njit(signature, cache=True, error_model="numpy")(run_steps)
+    return njit(signature, **NUMBA_OPTIONS)(run_steps)

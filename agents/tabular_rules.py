@@ -13,7 +13,8 @@ import numpy as np
 from numba import njit
 
 LINEAR, EPISODES, VISITS = range(3)  # the rules for ε
-inlined = njit(cache=True, inline="always", error_model="numpy")
+NUMBA_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy"}
+inlined = njit(forceinline=True, **NUMBA_OPTIONS)
 
 
 class Rules(NamedTuple):
@@ -34,31 +35,33 @@ def best_action(
     tables: np.ndarray, first: int, last: int, s: int, allowed: np.ndarray, row: int, tie: float
 ) -> int:
     """argmaxₐ of the sum of two tables at s, among `allowed[row]`. `tie` picks among equals."""
-    best, action, equals = -np.inf, 0, 0
-    for a in range(tables.shape[2]):
-        value = tables[first, s, a] + tables[last, s, a]
-        if allowed[row, a] and value > best:
-            best, action, equals = value, a, 1
-        elif allowed[row, a] and value == best:
-            # The n-th equal takes over with chance 1/n. What is left of `tie` is uniform again.
-            equals += 1
-            if tie * equals < 1:
-                action = a
-            tie = tie * equals % 1
+    actions = range(tables.shape[2])
+
+    def value(a: int) -> float:
+        return tables[first, s, a] + tables[last, s, a] if allowed[row, a] else -np.inf
+
+    best, equals = -np.inf, 0
+    for a in actions:
+        best = max(best, value(a))
+    for a in actions:
+        equals += value(a) == best
+    wanted, action, seen = int(tie * equals), 0, 0
+    for a in actions:
+        seen += value(a) == best
+        action += seen <= wanted
     return action
 
 
 @inlined
 def random_action(allowed: np.ndarray, row: int, uniform: float) -> int:
-    count = 0
+    count, action, seen = 0, 0, 0
     for a in range(allowed.shape[1]):
         count += allowed[row, a] > 0
-    to_skip = int(uniform * count)
+    wanted = int(uniform * count)
     for a in range(allowed.shape[1]):
-        to_skip -= allowed[row, a] > 0
-        if to_skip < 0:
-            break
-    return a
+        seen += allowed[row, a] > 0
+        action += seen <= wanted
+    return action
 
 
 @inlined
@@ -145,12 +148,13 @@ def run_steps(
     visits: np.ndarray,
     rules: Rules,
     uniforms: np.ndarray,
+    ended: np.ndarray,
     place: tuple[Any, int, float, int],
     counters: tuple[int, int, float],
-) -> tuple[tuple[Any, int, float, int], tuple[int, int, float], np.ndarray, int]:
+) -> tuple[tuple[Any, int, float, int], tuple[int, int, float], int]:
     """One step for each row of `uniforms`. `TabularDriver` compiles this, and names its parts."""
     (state, s, earned, length), (steps, episodes, total_loss) = place, counters
-    ended, episodes_before, used = np.empty((len(uniforms), 3)), episodes, 0
+    episodes_before, used = episodes, 0
     for i in range(len(uniforms)):
         epsilon = epsilon_at(rules, steps, episodes, visits, s)
         a = choose_action(tables, s, allowed, s, epsilon, uniforms[i, 0], uniforms[i, 1])
@@ -171,8 +175,8 @@ def run_steps(
         s, used, steps = s_next, used + luck_per_step, steps + 1
         earned, length, total_loss = earned + r, length + 1, total_loss + td_error * td_error
         if terminated or length == time_limit:
-            ended[episodes - episodes_before] = (float(steps), earned, float(length))
+            row = episodes - episodes_before
+            ended[row, 0], ended[row, 1], ended[row, 2] = steps, earned, length
             state, s = start(model, luck_at(luck, used))
             used, episodes, earned, length = used + 1, episodes + 1, 0.0, 0
-    place, counters = (state, s, earned, length), (steps, episodes, total_loss)
-    return place, counters, ended[: episodes - episodes_before], used
+    return (state, s, earned, length), (steps, episodes, total_loss), used

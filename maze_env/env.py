@@ -62,7 +62,8 @@ class MazeEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if action not in range(4):
             raise ValueError(f"the action {action!r} is none of 0 up, 1 down, 2 right, 3 left")
-        state, r, terminated = self.simulator.step(self.state, int(action), self._luck())
+        luck = self._luck() if self.simulator.steps_need_luck else np.zeros(3)
+        state, r, terminated = self.simulator.step(self.state, int(action), luck)
         self.state, self.elapsed = int(state), self.elapsed + 1
         truncated = not terminated and self.elapsed >= self.simulator.time_limit
         return self.observe(self.state), float(r), bool(terminated), truncated, {}

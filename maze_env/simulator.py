@@ -12,8 +12,6 @@ from maze_env.mdp import NORMAL, START, WAY, MazeMDP, take_step
 class MazeSimulator:
     """A share `random_starts` of episodes begins on a random free cell."""
 
-    steps_need_luck = True
-
     def __init__(
         self, mdp: MazeMDP, observation: str, time_limit: int, random_starts: float = 0
     ) -> None:
@@ -23,6 +21,7 @@ class MazeSimulator:
             raise MazeError("time_limit must be 1 or more, and random_starts from 0 to 1")
         self.mdp, self.time_limit, self.random_starts = mdp, time_limit, random_starts
         self.one_hot, maze = observation == "one-hot", mdp.maze
+        self.steps_need_luck = bool(mdp.slip or mdp.is_noisy)
         self._free_states = np.flatnonzero(~maze.terminal)
         self._way_bounds = mdp.chances.cumsum()[:-1]
         if self.one_hot:

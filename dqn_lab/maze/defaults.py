@@ -10,28 +10,47 @@ SMALL = 16  # states
 
 
 def network_defaults(mdp: MazeMDP) -> Values:
-    states = mdp.maze.states
-    shared = {"observation": "one-hot", "support": support(mdp), "lr_decay": 0.0}
-    if states <= SMALL:
-        return shared | {
-            "steps": 20_000,
-            "hidden": (20,),
-            "memory": 2000,
-            "lr": 0.005,
-            "target_every": 100,
-            "epsilon": 0.2,
-            "random_starts": 0.5,
-            "time_limit": 20,
-        }
-    steps = int(np.clip(round(400 * states, -4), 30_000, 1_000_000))
-    return shared | {
-        "steps": steps,
-        "memory": min(steps, 100 * states),
-        "lr": 0.002,
+    shared = {"observation": "one-hot", "support": support(mdp), "lr_decay": 0.02}
+    return shared | (_for_small_maze() if mdp.maze.states <= SMALL and mdp.rewards.step == 0 else _for_large_maze(mdp.maze.states))
+
+
+def _for_small_maze() -> Values:
+    return {
+        "steps": 10_000,
+        "hidden": (20,),
+        "memory": 2000,
+        "lr": 0.005,
         "target_every": 200,
-        "epsilon": 0.5,
+        "epsilon": 0.2,
+        "random_starts": 0.5,
+        "time_limit": 20,
+    }
+
+
+def _for_large_maze(states: int) -> Values:
+    """Each copy to the target net carries values one cell further, so long ways need many.
+
+    The eval net must fit its targets between two copies. If it lags, it overshoots, the max
+    hands that on, and with γ near 1 nothing damps it. So copies are rarer in larger mazes.
+    """
+    target_every = int(np.clip(round(1.2 * states, -1), 150, 2000))
+    copies = np.clip(1.5 * states, 100, 400)
+    steps = int(round(2 * target_every * copies, -3))
+    return {
+        "steps": steps,
+        "hidden": (32, 32),
+        "loss": "huber",  # a pit's large errors must not drown a step's small ones
+        "lr": 0.003,
+        "batch_size": 128,
+        "learn_every": 2,
+        "learn_start": min(3 * states, 30_000),
+        "memory": int(np.clip(75 * states, 10_000, 1_000_000)),
+        "target_every": target_every,
+        "epsilon": 0.3,
+        "explore_share": 0.02,
+        # Very short episodes from random starts spread the memory evenly over the cells.
         "random_starts": 1.0,
-        "time_limit": 10,
+        "time_limit": 2,
     }
 
 

@@ -92,7 +92,7 @@ class Judge:
         return self.mdp.rewards.step * self.env.simulator.time_limit
 
     def _mean_return(self, policy: np.ndarray, episodes: int) -> float:
-        if not (self.mdp.slip or self.mdp.is_noisy):
+        if not self.env.simulator.steps_need_luck:
             return self._return_of_walk(policy)  # every episode is the same
         return float(np.mean([self.play(policy, EVALUATION_SEED + n)[1] for n in range(episodes)]))
 

@@ -89,7 +89,8 @@ class MazeTask(Task):
             return simulator
         from dqn_lab.table_world import table_world
 
-        return table_world(self.mdp.outcomes, simulator.draw_luck, simulator.time_limit)
+        world = table_world(self.mdp.outcomes, simulator.draw_luck, simulator.time_limit)
+        return world._replace(steps_need_luck=simulator.steps_need_luck)
 
     @cached_property
     def judge(self) -> Judge:
