@@ -6,9 +6,12 @@ Eager execution is left on. Each agent builds inside a `Graph` of its own instea
 import os
 from typing import Any
 
+from agents.threads import quick_import
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
-import tensorflow.compat.v1 as tf
+with quick_import():
+    import tensorflow.compat.v1 as tf
 
 Tensor = Any
 
