@@ -29,7 +29,7 @@ class Layers:
         one_hot = x.dtype.is_integer
         inputs = self.states if one_hot else x.shape[-1]
         assert inputs is not None
-        scale = 1.0 if one_hot else 1 / math.sqrt(inputs)  # 1/√(inputs that are not 0)
+        scale = 1 / math.sqrt(inputs)
         with tf.variable_scope(name):
             w, b = self._weights(inputs, units, scale)
             if self.settings.noisy:

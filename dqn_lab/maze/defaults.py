@@ -11,7 +11,11 @@ SMALL = 16  # states
 
 def network_defaults(mdp: MazeMDP) -> Values:
     shared = {"observation": "one-hot", "support": support(mdp), "lr_decay": 0.02}
-    return shared | (_for_small_maze() if mdp.maze.states <= SMALL and mdp.rewards.step == 0 else _for_large_maze(mdp.maze.states))
+    return shared | (
+        _for_small_maze()
+        if mdp.maze.states <= SMALL and mdp.rewards.step == 0
+        else _for_large_maze(mdp.maze.states)
+    )
 
 
 def _for_small_maze() -> Values:
@@ -56,16 +60,21 @@ def _for_large_maze(states: int) -> Values:
 
 def table_defaults(mdp: MazeMDP) -> Values:
     """Random moves from random starts try everything, and Q-learning is off-policy."""
-    states, is_exact = mdp.maze.states, not (mdp.slip or mdp.is_noisy)
-    return {
+    states = mdp.maze.states
+    shared: Values = {
         "observation": "one-hot",
-        "steps": int(np.clip(round(200 * states**1.5, -4), 100_000, 2_000_000_000)),
-        "lr": 1.0,
-        "lr_power": 0.0 if is_exact else 0.7,
-        "epsilon": 0.5,
+        # Values spread by about one cell in each 10 × states steps.
+        "steps": int(np.clip(round(10 * states * min(states, 2000), -4), 20_000, 500_000_000)),
+        "epsilon_start": 1.0,
+        "epsilon": 0.3 if states < 1000 else 1.0,
         "random_starts": 1.0,
-        "time_limit": max(20, states // 10),
+        "time_limit": int(np.clip(states // 30, 30, 1000)),
     }
+    if mdp.slip or mdp.is_noisy:
+        return shared | {"steps": max(shared["steps"], 5_000_000), "lr": 0.3, "lr_decay": 0.001}
+    # With no chance involved, a step size of 1 is exact. From below, values only ever rise.
+    lowest, _ = support(mdp)
+    return shared | {"lr": 1.0, "first_values": (lowest, lowest)}
 
 
 def support(mdp: MazeMDP) -> tuple[float, float]:
