@@ -14,12 +14,12 @@ from dqn_lab.seeds import train_seeds
 from dqn_lab.training import evaluate_saved, train
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     with one_line_errors():
         parser = make_parser(__doc__, GymTask, Settings, TabularSettings, skip=("env_id",))
         parser.usage = "%(prog)s ENV_ID [options]"
         parser.add_argument("env_id", nargs="?", metavar="ENV_ID", help="such as CartPole-v1")
-        command = read_command(GymTask, parser.read())
+        command = read_command(GymTask, parser.read(arguments))
 
         if command.evaluate:
             evaluate_saved(command)

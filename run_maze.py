@@ -15,11 +15,11 @@ from dqn_lab.seeds import train_seeds
 from dqn_lab.training import evaluate_saved, train
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     with one_line_errors():
         parser = make_parser(__doc__, MazeTask, Settings, TabularSettings)
         parser.add_argument("--solve", action="store_true", help="solve exactly, train nothing")
-        flags = parser.read()
+        flags = parser.read(arguments)
         solve_only = flags.pop("solve", False)
         command = read_command(MazeTask, flags)
 

@@ -5,36 +5,26 @@ python run_pendulum.py --preset tuned
 python run_pendulum.py --compare             both learners, on the same seeds
 """
 
-from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
+from agents.tabular_settings import TabularSettings
 from dqn_lab.command import make_parser, read_command
-from dqn_lab.errors import UsageError, one_line_errors
+from dqn_lab.errors import one_line_errors
 from dqn_lab.pendulum.task import PendulumTask
 from dqn_lab.seeds import train_seeds
 from dqn_lab.training import evaluate_saved, train
 
-SEEDS_TO_COMPARE = 5
 
-
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     with one_line_errors():
         parser = make_parser(__doc__, PendulumTask, TabularSettings, skip=("steps",))
         parser.add_argument(
             "--compare", action="store_true", help="train both learners and draw them together"
         )
-        flags = parser.read()
-        compare = flags.pop("compare", False) and "resume" not in flags
-        if compare and flags.keys() & {"agent", "double", "evaluate"}:
-            raise UsageError(
-                "--compare trains both learners, so it takes no --agent, --double or --evaluate"
-            )
-        command = read_command(
-            PendulumTask, {"seeds": SEEDS_TO_COMPARE} | flags if compare else flags
-        )
+        command = read_command(PendulumTask, parser.read(arguments))
 
         if command.evaluate:
             evaluate_saved(command)
         elif command.seeds:
-            train_seeds(command, tuple(TABULAR_VARIANTS) if compare else ())
+            train_seeds(command)
         else:
             plan, folder = command.open_run()
             train(plan, folder, command.explain)

@@ -11,9 +11,10 @@ from dqn_lab.flags import Parser, reader
 from dqn_lab.options import RunOptions
 from dqn_lab.plan import Plan, make_plan
 from dqn_lab.run_folder import RunFolder
-from dqn_lab.task import Task, Values
+from dqn_lab.task import Task, Values, names_of
 
 SEEDS = whole(1, 100_000)
+SEEDS_TO_COMPARE = 5
 
 
 @dataclass
@@ -26,23 +27,39 @@ class Command:
     resume: Path | None = None
     evaluate: Path | None = None
     seeds: int | None = None
+    compare: bool = False
     scheduler: str | None = None
     explain: bool = False
 
     def __post_init__(self) -> None:
-        if self.resume and self.out and self.resume.resolve() != self.out.resolve():
-            raise UsageError("--resume goes on in its own folder, so it takes no --out")
-        if self.evaluate and (self.resume or self.seeds or self.explain):
-            raise UsageError("--evaluate takes no --resume, --seeds or --explain")
+        if self.evaluate and (self.resume or self.seeds or self.compare or self.explain):
+            raise UsageError("--evaluate takes no --resume, --seeds, --compare or --explain")
         if self.resume:
-            saved_seeds = RunFolder(self.resume).read_config().get("seeds")
-            if self.seeds not in (None, saved_seeds):
-                raise UsageError(f"--seeds {self.seeds} contradicts the saved run")
-            self.seeds = saved_seeds
+            self._follow_saved_run(RunFolder(self.resume))
+        elif self.out:
+            RunFolder(self.out).refuse_if_used()
+        if self.compare and self.given.keys() & {"agent", "double"}:
+            raise UsageError("--compare trains both learners, so it takes no --agent or --double")
+        if self.compare:
+            self.seeds = self.seeds or SEEDS_TO_COMPARE
         if self.seeds and self.explain:
-            raise UsageError("--explain follows one run, so it takes no --seeds")
+            raise UsageError("--explain follows one run, so it takes no --seeds or --compare")
         if self.scheduler and not self.seeds:
             raise UsageError("--scheduler shares out several runs, so it needs --seeds")
+
+    def _follow_saved_run(self, folder: RunFolder) -> None:
+        if self.out and self.out.resolve() != folder.path.resolve():
+            raise UsageError("--resume goes on in its own folder, so it takes no --out")
+        config = folder.read_config()
+        folder.refuse_links()
+        seeds, compare = config.get("seeds"), bool(config.get("compare"))
+        if seeds is not None and not SEEDS.accepts(seeds):
+            raise UsageError(f"{folder.path / 'config.json'} is corrupt: seeds is {seeds!r}")
+        if self.seeds not in (None, seeds):
+            raise UsageError(f"--seeds {self.seeds} contradicts the saved run")
+        if self.compare and not compare:
+            raise UsageError("--compare contradicts the saved run, which has one learner")
+        self.seeds, self.compare = seeds, compare
 
     def open_run(self) -> tuple[Plan, RunFolder]:
         """The run to train: a new one, or the one to resume."""
@@ -80,6 +97,6 @@ def make_parser(
 
 def read_command(task_type: type[Task], flags: Values) -> Command:
     use_one_thread()
-    names = flags.keys() & {"out", "resume", "evaluate", "seeds", "scheduler", "explain"}
+    names = flags.keys() & names_of(Command)
     given = {name: value for name, value in flags.items() if name not in names}
     return Command(task_type, given, **{name: flags[name] for name in names})

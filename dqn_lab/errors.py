@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from agents.errors import BadSpace, BadStep, CheckpointError, Diverged, SettingError
 from maze_env.grid import MazeError
@@ -15,6 +16,10 @@ class UsageError(ValueError):
 
 class RunFailed(RuntimeError):
     """A run began and could not go on."""
+
+
+REFUSALS = (UsageError, SettingError, MazeError, BadSpace, CheckpointError)  # exit status 2
+FAILURES = (RunFailed, BadStep, Diverged, OSError, MemoryError)  # exit status 1
 
 
 def flag(name: str) -> str:
@@ -45,16 +50,38 @@ def tell(message: str) -> None:
 
 
 @contextmanager
-def one_line_errors() -> Iterator[None]:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def reading(path: Path) -> Iterator[None]:
+    """A file with missing or misshapen parts is refused, wherever in this block that shows."""
     try:
         yield
-    except (UsageError, SettingError, MazeError, BadSpace, CheckpointError) as error:
+    except REFUSALS + FAILURES:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise UsageError(f"{path} is corrupt ({describe(error)})") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """The system's word on a full disk names no file, so this does."""
+    try:
+        yield
+    except OSError as error:
+        raise RunFailed(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except REFUSALS as error:
         tell(f"error: {describe(error)}")
         sys.exit(2)
-    except (RunFailed, BadStep, Diverged, OSError, MemoryError) as error:
+    except FAILURES as error:
         tell(f"error: {describe(error)}")
         sys.exit(1)
     except KeyboardInterrupt as interrupt:
-        tell(f"interrupted{''.join(f': {advice}' for advice in interrupt.args)}")
+        tell(": ".join(["interrupted", *interrupt.args]))
         sys.exit(130)
+    finally:
+        signal.signal(signal.SIGTERM, usual_handler)

@@ -19,7 +19,8 @@ class Interrupts:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.release()
+        for number, handler in self._usual_handlers.items():
+            signal.signal(number, handler)
 
     def __bool__(self) -> bool:
         return bool(self._signals)
@@ -28,7 +29,3 @@ class Interrupts:
         self._signals.append(number)
         if self._signals.count(signal.SIGINT) > 1:
             raise KeyboardInterrupt
-
-    def release(self) -> None:
-        for number, handler in self._usual_handlers.items():
-            signal.signal(number, handler)

@@ -1,5 +1,6 @@
 """A plan's agent and driver."""
 
+import logging
 import threading
 from dataclasses import asdict
 from typing import Any
@@ -15,10 +16,9 @@ def make_agent(plan: Plan) -> Any:
     """TensorFlow or Numba is imported here, and only the one that is needed."""
     import agents
 
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)  # the 1.x interface warns of its age
     agent_type = agents.TabularAgent if plan.tabular else agents.DQN
-    with plan.task.make_env(plan.tabular) as env:
-        spaces = env.observation_space, env.action_space
-    return agent_type(*spaces, seed=plan.run.seed, **asdict(plan.settings))
+    return agent_type(*plan.spaces(), seed=plan.run.seed, **asdict(plan.settings))
 
 
 def make_driver(plan: Plan) -> Any:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dqn_lab.errors import UsageError
+from dqn_lab.errors import UsageError, reading, writing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -33,25 +35,28 @@ class Logs:
         header = "" if self.sizes[name] else ",".join(columns) + "\n"
         pattern = ",".join(["%.12g"] * len(columns)) + "\n"
         if text := header + "".join([pattern % tuple(row) for row in rows]):
-            with self.paths[name].open("ab") as file:
-                self.sizes[name] += file.write(text.encode())
+            with writing(self.paths[name]), self.paths[name].open("ab") as file:
+                file.write(text.encode())
+            self.sizes[name] += len(text)
 
     def sync(self) -> None:
         """A checkpoint must not point at rows that are not yet on disk."""
         for name, path in self.paths.items():
             if self.sizes[name]:
-                with path.open("ab") as file:
+                with writing(path), path.open("ab") as file:
                     os.fsync(file.fileno())
 
 
-def read_logs(folder: Path) -> dict[str, DataFrame]:
-    """The logs that have rows."""
+def read_logs(folder: Path, last_step: float = math.inf) -> dict[str, DataFrame]:
+    """The logs that have rows. A killed run's may go on past its checkpoint's `last_step`."""
     import pandas as pd
 
-    paths = {name: folder / f"{name}.csv" for name in NAMES}
-    logs = {
-        name: pd.read_csv(path)
-        for name, path in paths.items()
-        if path.exists() and path.stat().st_size
-    }
+    logs = {}
+    for name in NAMES:
+        path = folder / f"{name}.csv"
+        text = path.read_bytes() if path.exists() else b""
+        if whole_lines := text[: text.rfind(b"\n") + 1]:
+            with reading(path):
+                log = pd.read_csv(BytesIO(whole_lines)).apply(pd.to_numeric)
+                logs[name] = log[log["step"] <= last_step]
     return {name: log for name, log in logs.items() if len(log)}

@@ -3,15 +3,23 @@
 import tomllib
 from dataclasses import asdict, dataclass
 from importlib.resources import files as package_files
+from importlib.util import find_spec
+from itertools import pairwise
 from typing import Any
 
 from agents.errors import SettingError
+from agents.replay import Replay
 from agents.settings import Settings
-from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
+from agents.tabular_settings import MOST_ENTRIES, TABULAR_VARIANTS, TabularSettings
+from dqn_lab.errors import UsageError
 from dqn_lab.options import AGENTS, RunOptions
 from dqn_lab.task import Files, Task, Values, build, names_of
 
 EVALUATIONS = 20  # in a run, by default
+SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional")
+LARGEST_NUMBER = 1e30  # the graph computes in float32
+MOST_WEIGHTS = 50_000_000  # in one net
+MOST_BATCH_VALUES = 250_000_000  # in one tensor of an update
 
 
 @dataclass
@@ -26,7 +34,25 @@ class Plan:
 
     @property
     def title(self) -> str:
-        return f"{self.run.agent} on {self.task.title}"
+        return f"{self.learner} on {self.task.title}"
+
+    @property
+    def learner(self) -> str:
+        """The agent's name, and the switches that differ from it: "rainbow, no dueling"."""
+        usual, actual = AGENTS[self.run.agent], asdict(self.settings)
+        parts = [
+            name if actual[name] else f"no {name}"
+            for name in SWITCHES
+            if actual.get(name, False) != usual.get(name, False)
+        ]
+        if actual.get("n_step", 1) != usual.get("n_step", 1):
+            parts.append(f"{actual['n_step']}-step")
+        return ", ".join([self.run.agent, *parts])
+
+    def spaces(self) -> tuple[Any, Any]:
+        """Of the observations and of the actions."""
+        with self.task.make_env(self.tabular) as env:
+            return env.observation_space, env.action_space
 
     def config(self) -> Values:
         """Every value, in one flat dict. Given to `make_plan`, it makes the same plan."""
@@ -49,6 +75,12 @@ def make_plan(task_type: type[Task], given: Values, files: Files | None = None) 
     task = task_type(chosen, files or {})
     values = task.complete(chosen, tabular)
     values = given | _suited(values, noisy)
+    if "epsilon" in given and "epsilon_start" in values.keys() - given.keys():
+        # A preset's constant ε stays constant, and a falling one never turns into a rising one.
+        is_constant = values["epsilon_start"] == preset.get("epsilon")
+        values["epsilon_start"] = max(
+            given["epsilon"], 0 if is_constant else values["epsilon_start"]
+        )
 
     along_the_way, at_the_end = task.eval_episodes
     values = {
@@ -58,12 +90,49 @@ def make_plan(task_type: type[Task], given: Values, files: Files | None = None) 
         "eval_episodes": along_the_way,
         "final_episodes": given.get("eval_episodes", at_the_end),
     } | values
-    run = build(RunOptions, values)
-    if run.driver == "fused" and not task.can_fuse(tabular):
+    plan = Plan(task, build(RunOptions, values), build(settings_type, values))
+    _refuse_if_impossible(plan)
+    _refuse_if_too_large(plan)
+    return plan
+
+
+def _refuse_if_impossible(plan: Plan) -> None:
+    run, task = plan.run, plan.task
+    if run.driver == "fused" and not task.can_fuse(plan.tabular):
         raise SettingError("driver", f"fused needs a compiled step, which {task.title} lacks")
     if run.stop_at is not None and not (run.eval_every and run.eval_episodes):
         raise SettingError("stop_at", "needs evaluations along the way")
-    return Plan(task, run, build(settings_type, values))
+    if run.tensorboard and not find_spec("tensorboard"):
+        raise SettingError(
+            "tensorboard", "needs TensorBoard: pip install tensorboard, or pass --no-tensorboard"
+        )
+
+
+def _refuse_if_too_large(plan: Plan) -> None:
+    """Sizes are checked here, before a folder is made or TensorFlow is imported."""
+    settings = plan.settings
+    for name, value in asdict(settings).items():
+        if isinstance(value, float) and abs(value) > LARGEST_NUMBER:
+            raise SettingError(name, f"of {value:g} is past the limit of {LARGEST_NUMBER:g}")
+
+    from agents.spaces import Coding  # Gymnasium is slow to import
+
+    coding = Coding(*plan.spaces())
+    inputs = coding.states or coding.inputs
+    if plan.tabular:
+        return _limit("the table", inputs * coding.actions, MOST_ENTRIES, "entries")
+    atoms = settings.atoms if settings.distributional else 1
+    widths = (*settings.hidden, coding.actions * atoms)
+    weights = sum(rows * columns for rows, columns in pairwise((inputs, *widths)))
+    _limit("the network (--hidden)", weights, MOST_WEIGHTS, "weights")
+    batch_values = settings.batch_size * max(coding.inputs, atoms**2, *widths)
+    _limit("an update (--batch-size)", batch_values, MOST_BATCH_VALUES, "values")
+    Replay(settings, coding.inputs, coding.actions)  # has a limit of its own
+
+
+def _limit(what: str, count: int, most: int, unit: str) -> None:
+    if count > most:
+        raise UsageError(f"{what} would hold {count:,} {unit}, past the limit of {most:,}")
 
 
 def _preset(task_type: type[Task], given: Values, tabular: bool) -> Values:

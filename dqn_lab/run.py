@@ -5,12 +5,14 @@ Results do not depend on where the stretches end, so their lengths may follow th
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from typing import Self
 
 import numpy as np
 
 from agents import checkpoint
-from dqn_lab.errors import RunFailed, UsageError, describe, tell
+from dqn_lab.errors import FAILURES, reading, tell, writing
 from dqn_lab.learner import make_driver
 from dqn_lab.logs import Logs
 from dqn_lab.plan import Plan
@@ -45,14 +47,17 @@ class Run:
         self.agent = self.driver.agent
         plan.run.driver = self.driver.name
         self.progress, self.logs = Progress(), Logs(folder.path, {})
-        if folder.has_checkpoint():
-            self._restore(checkpoint.read(folder.path))
+        if folder.checkpoint_path.exists():
+            with reading(folder.checkpoint_path):
+                self._restore(checkpoint.read(folder.path))
         self.first_step = self.agent.steps
         self._loss_every = max(plan.settings.horizon // LOSS_ROWS, 100)
         self._stretch = 16
 
         self.save()
         folder.write_config(plan)
+        if not self.finished:
+            (folder.path / "summary.json").unlink(missing_ok=True)  # of the run before extending
         self.tensorboard = TensorBoardLog(folder.path, self.agent) if plan.run.tensorboard else None
         self._log_episodes(np.empty((0, 3)))
         self.setup_seconds = time.perf_counter() - began
@@ -90,10 +95,18 @@ class Run:
         if checkpoint_due and not self.finished:
             self.save()
 
-    def close(self) -> None:
-        self.save()
-        if self.tensorboard:
-            self.tensorboard.close()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """A failure comes in mid-step, where no checkpoint would be exact. The last one stays."""
+        if error is None:
+            self.save()
+        elif isinstance(error, FAILURES):
+            with suppress(*FAILURES):
+                self._log_episodes(self.driver.run(0))  # those that ended before it
+        if self.driver.name == "python":
+            self.driver.env.close()
 
     def facts(self) -> Values:
         """The run's part of summary.json."""
@@ -140,33 +153,21 @@ class Run:
             "log_sizes": self.logs.sizes,
             "driver": self.driver.get_state(),
         }
-        try:
-            self.logs.sync()
+        self.logs.sync()
+        with writing(self.folder.checkpoint_path):
             checkpoint.write(self.folder.path, {"agent": self.agent.get_state(), "run": run})
-        except OSError as error:
-            cause = error.strerror or describe(error)
-            raise RunFailed(
-                f"cannot write a checkpoint in {self.folder.path}: {cause}; "
-                "what was saved before is kept"
-            ) from error
         seconds = time.perf_counter() - began
         self.progress.checkpoint_seconds += seconds
         self._next_checkpoint = began + max(CHECKPOINT_SECONDS, TRAINING_PER_SAVING * seconds)
 
     def _restore(self, state: checkpoint.State) -> None:
-        run, steps = state["run"], state["agent"]["steps"]
-        if steps > self.plan.run.steps:
-            raise UsageError(f"the saved run has done {steps:,} steps, which is past the new total")
-        self.progress, self.logs = (
-            Progress(**run["progress"]),
-            Logs(self.folder.path, run["log_sizes"]),
-        )
-        self.logs.cut_back()
+        run = state["run"]
         self.agent.set_state(state["agent"])
-        if self.driver.set_state(run["driver"]):
-            tell(f"resuming at step {steps:,}, with the episode as it was")
-        else:
-            tell(
-                f"resuming at step {steps:,}, at an episode's start: "
-                "the environment's state could not be saved"
-            )
+        is_exact = self.driver.set_state(run["driver"])
+        self.progress = Progress(**run["progress"])
+        self.logs = Logs(self.folder.path, run["log_sizes"])
+        self.logs.cut_back()
+        notice = f"resuming {self.folder.path} at step {self.agent.steps:,}"
+        if not is_exact:
+            notice += ", at an episode's start: the environment's state could not be rebuilt"
+        tell(notice)

@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Self
 
 from agents import checkpoint
-from dqn_lab.errors import UsageError, flag
+from dqn_lab.errors import UsageError, flag, reading, writing
 from dqn_lab.options import CHANGEABLE
 from dqn_lab.plan import Plan, make_plan
 from dqn_lab.task import Files, Task, Values
 
 LOCK = ".lock"
+LEFTOVER = re.compile(r"\.lock|\..*partial")  # all that a kill leaves of a run not yet begun
 NOT_SETTINGS = {"format", "task", "versions", "seeds", "compare"}  # in config.json
 
 
@@ -45,17 +46,33 @@ class RunFolder:
     @classmethod
     def create(cls, out: Path | None, plan: Plan, **extra: object) -> Self:
         """A new folder that holds enough for `--resume` to start the run."""
-        folder = cls.new(out, f"{plan.task.title}-{plan.run.agent}")
+        learner = "compare" if extra.get("compare") else plan.run.agent
+        folder = cls.new(out, f"{plan.task.title}-{learner}")
         with folder.locked():
             folder.refuse_if_used()
-            for name, text in plan.task.files.items():
-                folder.write_text(name, text)
-            folder.write_config(plan, **extra)
+            try:
+                for name, text in plan.task.files.items():
+                    folder.write_text(name, text)
+                folder.write_config(plan, **extra)
+            except BaseException:  # half a folder would suit neither --resume nor --out
+                for name in plan.task.files:
+                    (folder.path / name).unlink(missing_ok=True)
+                raise
         return folder
 
     def refuse_if_used(self) -> None:
-        if any(entry.name != LOCK for entry in self.path.iterdir()):
+        if not self.path.exists():
+            return
+        if not self.path.is_dir():
+            raise UsageError(f"{self.path} is a file, and --out takes a folder")
+        if any(not LEFTOVER.fullmatch(entry.name) for entry in self.path.iterdir()):
             raise UsageError(f"{self.path} is not empty: choose another --out, or use --resume")
+
+    def refuse_links(self) -> None:
+        """Writing to a link in someone else's folder would change a file outside it."""
+        for path in self.path.rglob("*"):
+            if path.is_symlink():
+                raise UsageError(f"{path} is a link, and a run writes only inside its own folder")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -76,7 +93,7 @@ class RunFolder:
         """The file is replaced whole or not at all."""
         partial = self.path / f".{name}.partial"
         try:
-            with partial.open("wb") as file:
+            with writing(self.path / name), partial.open("wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
@@ -98,44 +115,63 @@ class RunFolder:
             version = int(config["format"])
         except (FileNotFoundError, NotADirectoryError):
             raise UsageError(f"{self.path} is no run folder: it holds no config.json") from None
-        except (ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             raise UsageError(f"{path} is cut short or corrupt") from None
         if version > checkpoint.FORMAT:
             raise UsageError(f"{path} has the newer format {version}: upgrade dqn-lab")
         return config
 
-    def has_checkpoint(self) -> bool:
-        return (self.path / checkpoint.NAME).exists()
+    @property
+    def checkpoint_path(self) -> Path:
+        return self.path / checkpoint.NAME
 
     def saved_plan(self, task_type: type[Task], given: Values) -> Plan:
         """The saved run's plan, with those of the flags that may change."""
-        config, files = self._saved_inputs(task_type)
-        saved = {name: value for name, value in config.items() if name not in NOT_SETTINGS}
+        saved, files, steps_done = self._saved_inputs(task_type)
         task_type.check_trusted(saved, given)
         for name, value in given.items():
             if name not in CHANGEABLE and json.loads(json.dumps(value)) != saved.get(name):
                 raise UsageError(
-                    f"{flag(name)} {value} contradicts the saved run, which has {saved.get(name)}"
+                    f"{flag(name)} contradicts the saved run, "
+                    f"which has {json.dumps(saved.get(name))}, not {json.dumps(value)}"
                 )
         if "eval_episodes" in given:
-            del saved["final_episodes"]
-        return make_plan(task_type, saved | given, files)
+            saved.pop("final_episodes", None)
+        with reading(self.path):
+            plan = make_plan(task_type, saved | given, files)
+        if plan.run.steps < steps_done:
+            raise UsageError(
+                f"the saved run has done {steps_done:,} steps, "
+                f"which is past the new total of {plan.run.steps:,}"
+            )
+        return plan
 
-    def _saved_inputs(self, task_type: type[Task]) -> tuple[Values, Files]:
-        """The checkpoint's copies come first, since the weights belong to them."""
+    def _saved_inputs(self, task_type: type[Task]) -> tuple[Values, Files, int]:
+        """The settings, the files and the steps done.
+
+        The checkpoint's copies come first, since the weights belong to them.
+        """
         config = self.read_config()
         if config.get("task") != task_type.name:
             raise UsageError(f"{self.path} belongs to run_{config.get('task')}.py")
-        if self.has_checkpoint():
-            run = checkpoint.read(self.path).get("run")
-            if run is None:
-                raise UsageError(f"{self.path} holds an agent alone, not a run: use DQN.load")
-            return run["config"], run["files"]
-        if (self.path / "episodes.csv").exists():
-            raise UsageError(f"{self.path} has lost its {checkpoint.NAME}")
-        return config, {
-            name: (self.path / name).read_text("utf-8") for name in task_type.file_names
-        }
+        if not self.checkpoint_path.exists():
+            if (self.path / "episodes.csv").exists():
+                raise UsageError(f"{self.path} has lost its {checkpoint.NAME}")
+            with reading(self.path):
+                files = {
+                    name: (self.path / name).read_text("utf-8") for name in task_type.file_names
+                }
+            return _settings_in(config), files, 0
+        state = checkpoint.read(self.path)
+        if "run" not in state:
+            raise UsageError(f"{self.path} holds an agent alone, not a run: use DQN.load")
+        with reading(self.checkpoint_path):
+            files = {name: state["run"]["files"][name] for name in task_type.file_names}
+            return _settings_in(state["run"]["config"]), files, int(state["agent"]["steps"])
+
+
+def _settings_in(config: Values) -> Values:
+    return {name: value for name, value in config.items() if name not in NOT_SETTINGS}
 
 
 def full_config(plan: Plan) -> Values:

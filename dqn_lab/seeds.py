@@ -1,79 +1,90 @@
 """Several runs in subfolders, on all cores: `--seeds`, and Pendulum's `--compare`."""
 
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from shlex import quote
 
+from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.command import Command
-from dqn_lab.errors import RunFailed, tell
+from dqn_lab.errors import RunFailed, UsageError, tell
 from dqn_lab.options import CHANGEABLE
 from dqn_lab.plan import Plan, make_plan
 from dqn_lab.run_folder import RunFolder
 from dqn_lab.task import Task, Values
-from dqn_lab.training import train
-from dqn_lab.workers import run_jobs
+from dqn_lab.training import advice_to_resume, train
+from dqn_lab.workers import Job, run_jobs
+
+Key = tuple[str, int]  # agent and seed
 
 
-def train_seeds(command: Command, agents: tuple[str, ...] = ()) -> None:
-    """One run in `seed-K/` for each seed or, given `agents`, in `AGENT/seed-K/` for each pair."""
-    root = RunFolder(command.resume) if command.resume else _create_folders(command, agents)
-    config = root.read_config()
-    seeds = range(config["seed"], config["seed"] + config["seeds"])
-    paths = {
-        (agent or config["agent"], seed): root.path / agent / f"seed-{seed}"
-        for agent in config["compare"] or [""]
-        for seed in seeds
-    }
-    plan = root.saved_plan(command.task_type, command.given)  # refuses flags that contradict it
+def train_seeds(command: Command) -> None:
+    """One run in `seed-K/` for each seed or, to compare, in `AGENT/seed-K/` for each pair."""
+    plan, root = _reopen(command) if command.resume else _create(command)
+    paths = _subfolders(command, plan, root)
+    with root.locked():
+        with advice_to_resume(root):
+            root.write_config(plan, **_layout(command))
+            results = _train_all(command, plan, paths)
+        if done := [key for key in paths if not isinstance(results[key], RunFailed)]:
+            plan.run.driver = RunFolder(paths[done[0]]).read_config()["driver"]  # the one that ran
+            root.write_config(plan, **_layout(command))
+        _report(plan, root, paths, {key: results[key] for key in paths})
+
+
+def _layout(command: Command) -> Values:
+    """What the config.json of several runs adds to that of the first."""
+    return {"seeds": command.seeds, "compare": command.compare}
+
+
+def _subfolders(command: Command, plan: Plan, root: RunFolder) -> dict[Key, Path]:
+    seeds = range(plan.run.seed, plan.run.seed + (command.seeds or 1))
+    parents = {plan.run.agent: root.path}
+    if command.compare:
+        parents = {agent: root.path / agent for agent in TABULAR_VARIANTS}
+    return {(agent, seed): parents[agent] / f"seed-{seed}" for agent in parents for seed in seeds}
+
+
+def _create(command: Command) -> tuple[Plan, RunFolder]:
+    plan = make_plan(command.task_type, command.given)
+    last_seed = plan.run.seed + (command.seeds or 1) - 1
+    make_plan(command.task_type, command.given | {"seed": last_seed})  # it may be past the limit
+    root = RunFolder.create(command.out, plan, **_layout(command))
+    for (agent, seed), path in _subfolders(command, plan, root).items():
+        given = command.given | {"agent": agent, "seed": seed}
+        RunFolder.create(path, make_plan(command.task_type, given))
+    return plan, root
+
+
+def _reopen(command: Command) -> tuple[Plan, RunFolder]:
+    assert command.resume
+    root = RunFolder(command.resume)
+    plan = root.saved_plan(command.task_type, command.given)
+    if plan.run.steps < root.read_config().get("steps", 0):
+        raise UsageError("the total of several runs can only grow, since some may have ended")
+    return plan, root
+
+
+def _train_all(
+    command: Command, plan: Plan, paths: dict[Key, Path]
+) -> dict[Key, Values | RunFailed]:
     # Each run keeps its own seed, maze and driver. What may change is the same for all.
     changes = {name: value for name, value in plan.config().items() if name in CHANGEABLE}
-    if "env_id" in command.given:
-        changes["env_id"] = command.given["env_id"]
+    changes |= {name: command.given[name] for name in command.given.keys() & {"env_id", "env_arg"}}
 
-    job: Callable[..., object] = _train_elsewhere if command.scheduler else _train_here
-    jobs = [
-        partial(
-            job,
-            command.task_type,
-            changes,
-            bool(command.resume),
-            _pack(path) if command.scheduler else path,
-        )
-        for path in paths.values()
-    ]
-    with root.locked():
-        root.write_config(plan, seeds=config["seeds"], compare=config["compare"])
-        results, keys = {}, list(paths)
-        try:
-            for index, result in run_jobs(jobs, plan.title, command.scheduler):
-                if isinstance(result, tuple):
-                    result, files = result
-                    _unpack(files, paths[keys[index]])
-                results[keys[index]] = result
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"go on with --resume {quote(str(root.path))}") from None
-        _report(plan, root, paths, {key: results[key] for key in keys})
+    def job(path: Path) -> Job:
+        shared = (command.task_type, changes, bool(command.resume))
+        if command.scheduler:
+            return partial(_train_elsewhere, *shared, _pack(path))
+        return partial(_train_here, *shared, path)
 
-
-def _create_folders(command: Command, agents: tuple[str, ...]) -> RunFolder:
-    plan, count = make_plan(command.task_type, command.given), command.seeds or 1
-    root = RunFolder.new(
-        command.out, f"{plan.task.title}-{'compare' if agents else plan.run.agent}"
-    )
-    with root.locked():
-        root.refuse_if_used()
-        for agent in agents or [""]:
-            for seed in range(plan.run.seed, plan.run.seed + count):
-                given = command.given | {"seed": seed, "agent": agent or plan.run.agent}
-                RunFolder.create(
-                    root.path / agent / f"seed-{seed}", make_plan(command.task_type, given)
-                )
-        for name, text in plan.task.files.items():
-            root.write_text(name, text)
-        root.write_config(plan, seeds=count, compare=agents)
-    return root
+    keys, results = list(paths), {}
+    title = plan.task.title if command.compare else plan.title
+    for index, result in run_jobs([job(path) for path in paths.values()], title, command.scheduler):
+        if isinstance(result, tuple):
+            result, files = result
+            _unpack(files, paths[keys[index]])
+        results[keys[index]] = result
+    return results
 
 
 def _train_here(task_type: type[Task], changes: Values, resumed: bool, path: Path) -> Values:
@@ -107,8 +118,8 @@ def _unpack(files: dict[str, bytes], folder: Path) -> None:
 def _report(
     plan: Plan,
     root: RunFolder,
-    paths: dict[tuple[str, int], Path],
-    results: dict[tuple[str, int], Values | RunFailed],
+    paths: dict[Key, Path],
+    results: dict[Key, Values | RunFailed],
 ) -> None:
     from dqn_lab.joint_report import write_joint_report  # SciPy and pandas are slow to import
 

@@ -11,7 +11,7 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.wrappers import TransformAction
 
 from agents.errors import BadSpace, BadStep
-from agents.spaces import check_reward
+from agents.spaces import Coding, check_reward
 from dqn_lab.errors import RunFailed, UsageError, describe
 from dqn_lab.gym.options import GymOptions
 
@@ -44,6 +44,14 @@ def make_env(options: GymOptions, **more_arguments: Any) -> Env:
     return env if isinstance(actions, Discrete) else _with_binned_actions(env, options.action_bins)
 
 
+def try_one_step(env: Env, coding: Coding) -> None:
+    """Most faults of an environment show at once, and then no run folder need be made."""
+    s, info = env.reset(seed=0)
+    coding.encode(s)
+    first_allowed = coding.first_action + int(coding.choices(info["action_mask"]).argmax())
+    coding.encode(env.step(first_allowed)[0])
+
+
 def _with_binned_actions(env: Env, bins: int) -> Env:
     space = env.action_space
     if not (isinstance(space, Box) and space.low.size == 1 and space.is_bounded()):
@@ -74,3 +82,9 @@ class _Reporting(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise BadStep(f"the reward is {r!r}, not one number") from None
         check_reward(reward)
         return s, reward, *rest
+
+    def close(self) -> None:
+        try:
+            self.env.close()
+        except Exception as error:
+            raise RunFailed(f"the environment's close failed: {describe(error)}") from error

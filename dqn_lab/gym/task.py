@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from agents.spaces import Coding
 from dqn_lab.cartpole import CartPoleSimulator
 from dqn_lab.errors import UsageError
 from dqn_lab.gym import scoring
-from dqn_lab.gym.envs import Env, make_env
+from dqn_lab.gym.envs import Env, make_env, try_one_step
 from dqn_lab.gym.options import GymOptions
 from dqn_lab.task import Files, Task, Values, build
 
@@ -55,6 +56,7 @@ class GymTask(Task):
         with self.make_env() as env:
             self.coding, self.spec = Coding(env.observation_space, env.action_space), env.spec
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
+            try_one_step(env, self.coding)
 
     @classmethod
     def preset_group(cls, given: Values) -> str:
@@ -67,6 +69,11 @@ class GymTask(Task):
             raise UsageError(
                 f"the saved run imports {env_id!r}, which runs its code: "
                 "if you trust it, name it before the flags"
+            )
+        if re.search(r"\w:\w", str(saved.get("env_arg"))) and "env_arg" not in given:
+            raise UsageError(
+                f"the saved run passes {saved['env_arg']}, which may name a module: "
+                "if you trust it, give each --env-arg again"
             )
 
     def complete(self, chosen: Values, tabular: bool) -> Values:

@@ -57,8 +57,8 @@ class Judge:
         lines = [
             path_text(self.maze, path) + setting,
             f"Greedy path: {len(path) - 1} moves{ending} (shortest: {shortest})",
-            f"Value at the start: {summary['learned_value']:.4f} learned, "
-            f"{summary['policy_value']:.4f} earned (optimal: {summary['optimal_value']:.4f})",
+            f"Value at the start: {summary['learned_value']:z.4f} learned, "
+            f"{summary['policy_value']:z.4f} earned (optimal: {summary['optimal_value']:.4f})",
         ]
         if summary["solved"]:
             return "\n".join([*lines, "Solved: the greedy policy is optimal from the start."])
