@@ -179,7 +179,11 @@ def test_the_ablation_says_which_parts_lose(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("above", "said"), [("dqn, noise 0.5", "noise 0.5\n"), ("", "at no reward noise")]
+    ("above", "said"),
+    [
+        ("dqn, noise 0.5", "above Double DQN at noise 0.5;"),
+        ("", "above Double DQN at no noise level"),
+    ],
 )
 def test_overestimation_names_the_noises_where_the_intervals_part(above, said, tmp_path, capsys):
     study = STUDIES["overestimation"]({"seeds": 4, "eval_every": 5000})

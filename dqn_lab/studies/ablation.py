@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from agents.settings import VARIANTS
-from dqn_lab.studies.planned import GYM_FLAGS, MAZE_FLAGS, NETWORK_FLAGS, RUN_FLAGS, PlannedStudy
+from dqn_lab.studies.planned import (
+    GYM_FLAGS,
+    MAZE_FLAGS,
+    NETWORK_FLAGS,
+    RUN_FLAGS,
+    SMALL_NETWORK,
+    PlannedStudy,
+)
 from dqn_lab.studies.study import Arm
 from dqn_lab.task import Values
 
@@ -39,20 +46,12 @@ GROUPS: dict[str, dict[str, Values]] = {
 }
 
 OWN_MAZE = "dyna"
-SET_UP = {  # on the study's own maze; anything else has its usual defaults
-    "steps": 4000,
-    "eval_every": 200,
-    "observation": "one-hot",
+SET_UP = SMALL_NETWORK | {  # on the study's own maze; anything else has its usual defaults
+    "steps": 8000,
     "random_starts": 0.5,
     "time_limit": 50,
-    "hidden": (32,),
-    "loss": "mse",
     "lr": 0.003,
-    "lr_decay": 1.0,
-    "memory": 4000,
-    "batch_size": 32,
-    "learn_start": 100,
-    "learn_every": 1,
+    "memory": 8000,
     "target_every": 50,
     "explore_share": 0.5,
 }
@@ -63,6 +62,7 @@ class Ablation(PlannedStudy):
     name = "ablation"
     shows = "each improvement alone, Rainbow without each, and DQN without target net or replay"
     own_flags = (RUN_FLAGS | MAZE_FLAGS | GYM_FLAGS | NETWORK_FLAGS) - {"agent", "risk", *OFF}
+    default_seeds = 15
     layout = (2, 3)
 
     def make_arms(self) -> dict[str, Arm]:
@@ -77,6 +77,8 @@ class Ablation(PlannedStudy):
     def _set_up(self, parts: Values) -> Values:
         if "env_id" in self.given or self.given.get("maze", OWN_MAZE) != OWN_MAZE:
             return {}
+        if "preset" in self.given:
+            return {"maze": OWN_MAZE}
         return {"maze": OWN_MAZE} | SET_UP | ({} if parts["noisy"] else EPSILONS)
 
     def tabulate(self, results: Results) -> None:

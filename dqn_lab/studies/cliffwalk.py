@@ -94,7 +94,7 @@ class Cliffwalk(Study):
             )
         return [
             f"With {n} states, uniform replay needs {uniform.value / prioritized.value:.1f} times "
-            "the updates of prioritized replay",
+            "the updates of prioritized",
             *lines,
             "  published: prioritized far below uniform as the chain grows",
         ]
@@ -107,5 +107,5 @@ class Cliffwalk(Study):
         panel.label(
             "",
             "states in the chain (transitions in memory, one of which pays)",
-            f"updates until mean squared error < {SMALL_ERROR}",
+            f"updates until the error < {SMALL_ERROR}",
         )

@@ -16,7 +16,7 @@ from dqn_lab.maze.options import MazeOptions
 from dqn_lab.options import SEED, RunOptions
 from dqn_lab.run_folder import RunFolder, versions
 from dqn_lab.studies.catalogue import STUDIES
-from dqn_lab.studies.planned import RUN_FLAGS, check_trusted
+from dqn_lab.studies.planned import KINDS, RUN_FLAGS, check_trusted
 from dqn_lab.studies.study import Study, study_flag
 from dqn_lab.task import Values, names_of
 
@@ -89,7 +89,8 @@ def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
     try:
         study_type, saved = STUDIES[config["study"]], dict(config["flags"])
         mazes, saved_arms = dict(config["mazes"]), config["arms"]
-        if not (SEED.accepts(saved["seed"]) and SEEDS.accepts(saved["seeds"])):
+        kinds = KINDS | {"seed": SEED, "seeds": SEEDS}
+        if not all(kinds[key].accepts(saved[key]) for key in kinds.keys() & saved.keys()):
             raise ValueError
     except (KeyError, TypeError, ValueError):
         raise UsageError(f"{folder.path / 'config.json'} is cut short or corrupt") from None

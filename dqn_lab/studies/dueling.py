@@ -1,7 +1,7 @@
 """Dueling networks (Wang et al. 2016): policy evaluation in a corridor, padded with no-ops.
 
 Every update teaches a dueling network's V, whichever action was taken. A plain network
-has to learn each no-op apart.
+has to learn each action apart, from the few times that the policy tries it.
 """
 
 from __future__ import annotations
@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents.settings import Settings
-from dqn_lab.studies.study import Arm, Measures, Study, steps_of_looks
+from agents.errors import SettingError
+from dqn_lab.studies.study import Arm, Measures, Study, even_looks
 from dqn_lab.task import Values
 
 if TYPE_CHECKING:
@@ -29,14 +29,14 @@ HEADS: dict[str, Values] = {
 RIVALS = ("plain", "dueling")
 STREAMS = {"centred": "dueling", "uncentred": "uncentred"}  # shown with the fewest actions
 CELLS = np.arange(69)  # from the start, without the goal
-LOOKS = 20
+STEPS_PER_UPDATE = 8
+MOST_STEPS = 10_000_000
 SET_UP: Values = {
-    "hidden": (50,),
+    "hidden": (50, 50),
     "gamma": 0.97,
     "lr": 0.002,
     "batch_size": 32,
     "target_every": 10,
-    "epsilon": 0.1,  # of the policy that is evaluated
 }
 
 
@@ -69,20 +69,25 @@ class Dueling(Study):
     name = "dueling"
     shows = "dueling's lead as the actions grow; V and A with and without centring"
     own_flags = frozenset({"steps", "epsilon"})
+    default_seeds = 15
     layout = (2, 3)
 
     @property
+    def steps(self) -> int:
+        """They fill the memory before learning begins."""
+        return self.flags.get("steps", 12_000)
+
+    @property
     def looks(self) -> np.ndarray:
-        steps = self.flags.get("steps", 3000)  # the memory holds them, and as many updates follow
-        return steps_of_looks(steps, -(-steps // LOOKS))
+        return even_looks(-(-self.steps // STEPS_PER_UPDATE))
 
     def make_arms(self) -> dict[str, Arm]:
-        shared = SET_UP | {"memory": int(self.looks[-1])}
-        shared["epsilon"] = self.flags.get("epsilon", SET_UP["epsilon"])
+        if self.steps > MOST_STEPS:
+            raise SettingError("steps", f"must be at most {MOST_STEPS:,} here, as all are kept")
+        shared: Values = SET_UP | {"memory": self.steps, "epsilon": self.flags.get("epsilon", 0.1)}
         arms = {}
         for head, actions in [*product(RIVALS, ACTIONS), ("uncentred", ACTIONS[0])]:
             settings = shared | HEADS[head]
-            Settings(**settings)  # refuses a memory that is too large
             run = partial(evaluate_policy, actions, settings, self.looks)
             arms[arm_name(head, actions)] = Arm(run, settings | {"actions": actions})
         return arms
@@ -111,15 +116,15 @@ class Dueling(Study):
     def conclude(self, results: Results) -> list[str]:
         leads = {actions: results.at("lead", "dueling", actions) for actions in ACTIONS}
         fewest, most = leads[ACTIONS[0]], leads[ACTIONS[-1]]
+        trend = most.against(fewest, "the lead grows", "the lead shrinks", "no clear trend")
         lines = [
             f"A plain network's error is {fewest.value:.2f} times dueling's with {ACTIONS[0]} "
-            f"actions, and {most.value:.2f} times with {ACTIONS[-1]}"
+            f"actions, and {most.value:.2f} times with {ACTIONS[-1]}: {trend}"
         ]
         for actions, lead in leads.items():
             verdict = lead.against(1, above="dueling wins", below="dueling loses")
             lines.append(f"  {actions:>2} actions: {lead:.2f}: {verdict}")
-        trend = most.against(fewest, above="grows", below="shrinks")
-        lines.append(f"  the lead, as actions are added: {trend} (published: grows)")
+        lines.append("  published: the lead grows with the actions")
         exact = results.rows("value", "exact")["value"].to_numpy()
         for method, head in STREAMS.items():
             values = results.samples(arm_name(head, ACTIONS[0]), "value", len(CELLS))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
-from dqn_lab.studies.study import Arm, Measures, Study, steps_of_looks
+from dqn_lab.studies.study import Arm, Measures, Study, even_looks
 from dqn_lab.studies.table_learner import TableLearner
 from maze_env.mdp import NEXT, REWARD, START, WAY
 from maze_env.readers import parse_maze
@@ -25,7 +25,6 @@ GRID = "S..\n...\n..G\n"
 START_STATE, MOVES_TO_GOAL = 0, 4
 STEP_REWARDS, GOAL_REWARD = (-12, 10), 5
 GAMMA = 0.95
-LOOKS = 20  # at the learner, in a run
 
 BEST_REWARDS = np.array([np.mean(STEP_REWARDS)] * MOVES_TO_GOAL + [GOAL_REWARD])  # expected
 EXACT = {
@@ -70,8 +69,7 @@ class NoisyGrid(Study):
 
     @property
     def looks(self) -> np.ndarray:
-        steps = self.flags.get("steps", 10_000)
-        return steps_of_looks(steps, -(-steps // LOOKS))
+        return even_looks(self.flags.get("steps", 10_000))
 
     def make_arms(self) -> dict[str, Arm]:
         arms = {}

@@ -5,7 +5,9 @@ from __future__ import annotations
 from itertools import product
 from typing import TYPE_CHECKING
 
-from dqn_lab.studies.planned import MAZE_FLAGS, NETWORK_FLAGS, PlannedStudy
+import numpy as np
+
+from dqn_lab.studies.planned import MAZE_FLAGS, NETWORK_FLAGS, SMALL_NETWORK, PlannedStudy
 from dqn_lab.studies.study import Arm
 
 if TYPE_CHECKING:
@@ -15,19 +17,12 @@ if TYPE_CHECKING:
 METHODS = ("dqn", "double")
 NOISES = (0.0, 0.25, 0.5, 1.0, 2.0)
 OWN_MAZE = "classic"
-SET_UP = {  # on the study's own maze; another maze has its usual defaults
+SET_UP = SMALL_NETWORK | {  # on the study's own maze; another maze has its usual defaults
     "steps": 10_000,
-    "observation": "one-hot",
     "random_starts": 1.0,
     "time_limit": 20,
-    "hidden": (32,),
-    "loss": "mse",
     "lr": 0.01,
-    "lr_decay": 1.0,
     "memory": 10_000,
-    "batch_size": 32,
-    "learn_start": 100,
-    "learn_every": 1,
     "target_every": 100,
     "epsilon_start": 1.0,
     "epsilon": 1.0,
@@ -36,6 +31,10 @@ SET_UP = {  # on the study's own maze; another maze has its usual defaults
 
 def arm_name(method: str, noise: float) -> str:
     return f"{method}, noise {noise:g}"
+
+
+def in_words(noises: list[float]) -> str:
+    return "noise " + ", ".join(f"{noise:g}" for noise in noises) if noises else "no noise level"
 
 
 class Overestimation(PlannedStudy):
@@ -72,11 +71,12 @@ class Overestimation(PlannedStudy):
         )
 
     def conclude(self, results: Results) -> list[str]:
-        if parted := self._noises_where_dqn_is_above(results):
-            levels = ", ".join(f"{noise:g}" for noise in parted)
-            headline = f"DQN's values lie clearly above Double DQN's at reward noise {levels}"
-        else:
-            headline = "DQN's values lie clearly above Double DQN's at no reward noise tried"
+        too_high = [noise for noise in NOISES if results.at("value_bias", "double", noise).low > 0]
+        parted = self._noises_where_dqn_is_above(results)
+        headline = (
+            f"DQN lies above Double DQN at {in_words(parted)}; "
+            f"Double DQN is too high at {in_words(too_high)}"
+        )
         exact = results.at("optimal_value", "exact").value
         lines = [f"  learned - exact value at the start of {self.task_title} (exact: {exact:.4g})"]
         for noise in NOISES:
@@ -89,9 +89,9 @@ class Overestimation(PlannedStudy):
         by_noise, over_time = panels
         by_noise.bands("value_bias", METHODS, marker="o")
         if parted := self._noises_where_dqn_is_above(results):
-            tops = [results.at("value_bias", "dqn", noise).low for noise in parted]
-            bottoms = [results.at("value_bias", "double", noise).high for noise in parted]
-            by_noise.axes.vlines(parted, bottoms, tops, "black", label="the intervals part")
+            tops = np.array([results.at("value_bias", "dqn", noise).high for noise in parted])
+            stars = tops + 0.06 * np.ptp(by_noise.axes.get_ylim())
+            by_noise.axes.plot(parted, stars, "k*", markersize=12, label="the intervals part")
         over_time.bands("value_bias_curve", [arm_name(method, NOISES[-1]) for method in METHODS])
         bias = "learned − exact value at the start"
         by_noise.label(

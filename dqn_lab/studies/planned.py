@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from agents.errors import SettingError
+from agents.fields import Kind
 from agents.settings import Settings
+from agents.tabular_settings import TabularSettings
 from dqn_lab.errors import UsageError
 from dqn_lab.gym.options import GymOptions
 from dqn_lab.gym.task import GymTask
 from dqn_lab.learner import make_driver
 from dqn_lab.maze.options import MazeOptions
 from dqn_lab.maze.task import MazeTask
+from dqn_lab.options import RunOptions
 from dqn_lab.plan import Plan, make_plan
 from dqn_lab.studies.study import COMMON_FLAGS, Arm, Measures, Study, steps_of_looks, study_flag
 from dqn_lab.task import Files, Task, Values, names_of
@@ -25,6 +29,25 @@ if TYPE_CHECKING:
 RUN_FLAGS = frozenset({"agent", "preset", "driver", "steps", "eval_every", "eval_episodes"})
 MAZE_FLAGS, GYM_FLAGS = frozenset(names_of(MazeOptions)), frozenset(names_of(GymOptions))
 NETWORK_FLAGS = frozenset(names_of(Settings))
+KINDS: dict[str, Kind] = {  # of every flag that describes a run
+    field.name: field.metadata["kind"]
+    for options in (TabularSettings, Settings, GymOptions, MazeOptions, RunOptions)
+    for field in fields(options)
+    if options is not RunOptions or field.name in RUN_FLAGS
+}
+SMALL_NETWORK: Values = {  # spelled out, so that a study does not move with the maze's defaults
+    "observation": "one-hot",
+    "hidden": (32,),
+    "init": "scaled",
+    "loss": "mse",
+    "optimizer": "adam",
+    "lr_decay": 1.0,
+    "clip_norm": 0.0,
+    "batch_size": 32,
+    "learn_start": 100,
+    "learn_every": 1,
+    "learn_repeats": 1,
+}
 MOST_RUNS = 10_000
 MOST_LOOKS = 1000  # evaluations in a run
 

@@ -27,11 +27,17 @@ class Point(NamedTuple):
         """Clearly so: the intervals do not overlap."""
         return self.low > other.high
 
-    def against(self, other: "Point | float", above: str = "better", below: str = "worse") -> str:
+    def against(
+        self,
+        other: "Point | float",
+        above: str = "better",
+        below: str = "worse",
+        neither: str = "no clear gap",
+    ) -> str:
         other = other if isinstance(other, Point) else Point(other, other, other)
         if np.isnan(self.value + other.value):
             return "not compared"
-        return above if self.is_above(other) else below if other.is_above(self) else "no clear gap"
+        return above if self.is_above(other) else below if other.is_above(self) else neither
 
 
 class Results:

@@ -76,3 +76,7 @@ def study_flag(name: str) -> str:
 def steps_of_looks(steps: int, every: int) -> np.ndarray:
     """When a run is measured: after every so many steps, unless that is 0, and at its end."""
     return np.append(np.arange(every, steps, every) if every else [], steps).astype(int)
+
+
+def even_looks(steps: int, count: int = 20) -> np.ndarray:
+    return steps_of_looks(steps, every=-(-steps // count))

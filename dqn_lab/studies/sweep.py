@@ -4,31 +4,19 @@ from __future__ import annotations
 
 import math
 from argparse import ArgumentTypeError
-from dataclasses import fields
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from agents.fields import SWITCH, Kind
-from agents.settings import Settings
-from agents.tabular_settings import TabularSettings
+from agents.fields import SWITCH
 from dqn_lab.errors import UsageError, flag
 from dqn_lab.flags import reader
-from dqn_lab.gym.options import GymOptions
-from dqn_lab.maze.options import MazeOptions
-from dqn_lab.options import RunOptions
-from dqn_lab.studies.planned import RUN_FLAGS, PlannedStudy
+from dqn_lab.studies.planned import KINDS, PlannedStudy
 from dqn_lab.studies.study import Arm
 
 if TYPE_CHECKING:
     from dqn_lab.studies.panel import Panel
     from dqn_lab.studies.results import Results
 
-KINDS: dict[str, Kind] = {
-    field.name: field.metadata["kind"]
-    for options in (TabularSettings, Settings, GymOptions, MazeOptions, RunOptions)
-    for field in fields(options)
-    if options is not RunOptions or field.name in RUN_FLAGS
-}
 TRUTH = SWITCH._replace(convert=lambda text: {"true": True, "false": False}.get(text.lower()))
 MOST_CURVES, MOST_ROWS = 7, 14  # in the figure, the best first
 
