@@ -14,7 +14,7 @@ from benchmarks.report import Report, spread
 
 Contest = Callable[[Bench, Report], None]
 
-SEEDS, STEPS_PER_SEED, SEED_ROUNDS = 16, 10_000, 3
+SEEDS, STEPS_PER_SEED, SEED_ROUNDS = 16, 20_000, 2
 EVAL_EVERY, EVAL_EPISODES, SOLVING_SEEDS = 1000, 10, 5
 
 
@@ -54,10 +54,11 @@ def standard(bench: Bench, report: Report) -> None:
 def seeds(bench: Bench, report: Report) -> None:
     """Ours is the runner itself. Its rate is all steps over a worker's mean training time."""
     work, workers = Work(), min(bench.cores, SEEDS)
+    bench = bench._replace(clock="wall")  # the runner reports no other
     command = (
         f"run_gym.py CartPole-v1 --agent double --preset none --seeds {SEEDS} --hidden 64,64 "
         f"--steps {STEPS_PER_SEED} --memory {work.memory} --batch-size {work.batch_size} "
-        f"--learn-start 0 --learn-every 1 --epsilon {protocol.EPSILON} "
+        f"--learn-start 32 --learn-every 1 --no-normalize --epsilon {protocol.EPSILON} "
         f"--eval-episodes 0 --no-pictures --out {OUT}"
     )
     result = Result("run_gym.py --seeds 16", workers)
