@@ -1,5 +1,6 @@
 """Running jobs on all cores, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -40,6 +41,8 @@ def run_jobs(
         for index, future in tqdm(ended, title, len(jobs), unit=" jobs"):
             try:
                 result = future.result()
+            except futures.CancelledError:
+                result = RunFailed("the Dask scheduler was lost")
             except Exception as error:  # the worker itself was lost
                 result = RunFailed(describe(error))
             yield index, result
@@ -129,6 +132,8 @@ def _connect(address: str) -> Any:
         raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'")
     from distributed import Client
 
+    for name in ("distributed", "distributed.client"):  # they log whole tracebacks
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -21,7 +21,7 @@ def run(name, **flags):
     study = STUDIES[name](flags)
     runs = {arm: run_seeds(study.arms[arm].run, list(study.seeds)) for arm in study.arms}
     assert not [cause for arm in runs.values() for cause in arm.values() if isinstance(cause, str)]
-    results = Results(runs, study.plain_mean)
+    results = Results(study, runs)
     study.tabulate(results)
     return study, results
 
@@ -174,7 +174,7 @@ def test_the_ablation_says_which_parts_lose(tmp_path, capsys):
     levels = {"dqn with noisy": 0.1, "dqn with double": 0.2, "dqn with n-step": 0.9, "rainbow": 0.3}
     report(study, made_up_runs(study, study.measures, lambda arm: levels.get(arm, 0.5)), tmp_path)
     printed = capsys.readouterr().out
-    assert "1 of 6 parts clearly help DQN and 2 clearly hurt" in printed
+    assert "gains from n-step and loses by double, noisy; Rainbow needs no part" in printed
     assert "Rainbow against DQN: worse" in printed
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from agents.settings import VARIANTS
@@ -85,36 +86,50 @@ class Ablation(PlannedStudy):
         self.tabulate_returns(results)
 
     def conclude(self, results: Results) -> list[str]:
-        lines, verdicts = ["  greedy return, averaged over training, and at the end"], {}
+        lines = [f"  {'greedy return':<34}{'mean over training':<28}at the end"]
         for title, group in GROUPS.items():
             lines.append(f"  {title}")
-            verdicts[title] = self._verdicts(results, list(group))
-            for arm, verdict in zip(group, verdicts[title], strict=True):
-                mean, final = results.at("mean_return", arm), results.at("greedy_return", arm)
-                lines.append(
-                    f"    {arm:<32}{format(mean, '.3g'):<28}{final.value:<8.3g}{verdict}".rstrip()
-                )
-        added, removed, _ = verdicts.values()
+            for arm, verdict in verdicts(results, group).items():
+                mean = format(results.at("mean_return", arm), ".3g")
+                final = results.at("greedy_return", arm).value
+                lines.append(f"    {arm:<32}{mean:<28}{final:<8.3g}{verdict}".rstrip())
+
+        def parts(group: dict[str, Values], verdict: str) -> str:
+            arms = [arm for arm, found in verdicts(results, group).items() if found == verdict]
+            return ", ".join(arm.split()[-1] for arm in arms) or "no part"
+
+        added, removed, _ = GROUPS.values()
         rainbow = results.at("mean_return", "rainbow").against(results.at("mean_return", "dqn"))
         headline = (
-            f"On {self.task_title}, {added.count('better')} of {len(ON)} parts clearly help DQN "
-            f"and {added.count('worse')} clearly hurt; Rainbow needs {removed.count('worse')}. "
+            f"On {self.task_title}, DQN gains from {parts(added, 'better')} and loses by "
+            f"{parts(added, 'worse')}; Rainbow needs {parts(removed, 'worse')}. "
             f"Rainbow against DQN: {rainbow}"
         )
         return [headline, *lines]
 
     def draw(self, results: Results, panels: list[Panel]) -> None:
+        for column in (1, 2):
+            panels[column].axes.sharey(panels[0].axes)
+            panels[3 + column].axes.sharex(panels[3].axes)
         for (title, group), curves, scores in zip(
             GROUPS.items(), panels[:3], panels[3:], strict=True
         ):
-            arms = list(group)
-            curves.bands("greedy_return", arms)
+            curves.lines("greedy_return", {arm: short_name(arm) for arm in group})
             curves.label(title, "step", "greedy return")
-            scores.dots("mean_return", arms, notes=self._verdicts(results, arms))
-            scores.axes.sharex(panels[3].axes)
+            judged = verdicts(results, group).items()
+            scores.dots(
+                "mean_return",
+                {arm: f"{short_name(arm)}\n{verdict}".strip() for arm, verdict in judged},
+            )
             scores.label("", "mean greedy return over training")
 
-    def _verdicts(self, results: Results, arms: list[str]) -> list[str]:
-        """Each arm against the first."""
-        first, *others = (results.at("mean_return", arm) for arm in arms)
-        return ["", *(other.against(first) for other in others)]
+
+def verdicts(results: Results, group: dict[str, Values]) -> dict[str, str]:
+    """Each arm against the group's first."""
+    first, *others = group
+    base = results.at("mean_return", first)
+    return {first: ""} | {arm: results.at("mean_return", arm).against(base) for arm in others}
+
+
+def short_name(arm: str) -> str:
+    return re.sub(r"\w+ without ", "− ", arm).replace("dqn with ", "+ ")

@@ -135,9 +135,10 @@ class Dueling(Study):
 
     def draw(self, results: Results, panels: list[Panel]) -> None:
         *curves, lead, value, advantage = panels
+        for panel in curves[1:]:
+            panel.axes.sharey(curves[0].axes)
         for panel, actions in zip(curves, ACTIONS, strict=True):
             panel.bands("squared_error", [arm_name(head, actions) for head in RIVALS])
-            panel.axes.sharey(curves[0].axes)
             panel.log_scale("y")
             panel.label(f"{actions} actions", "update", "mean squared error of Q")
 

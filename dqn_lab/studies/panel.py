@@ -1,12 +1,12 @@
 """One panel of a study's figure, drawn from the table."""
 
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
 
 from dqn_lab import plots
 from dqn_lab.studies.results import EXACT, Results
@@ -35,18 +35,27 @@ class Panel:
                 self.axes.plot(x, run, linewidth=0.8, alpha=0.7, **style)
         self.axes.legend()
 
-    def dots(self, metric: str, methods: Sequence[str], notes: Sequence[str] = ()) -> None:
-        """A row for each method: its last value and interval, in the colour of its line."""
-        for place, method in enumerate(methods):
-            point, colour = self.results.at(metric, method), plots.line_style(place)["color"]
+    def lines(self, metric: str, labels: dict[str, str]) -> None:
+        """For more methods than bands leave room for. `labels` are by method."""
+        for index, (method, label) in enumerate(labels.items()):
+            rows = self.results.rows(metric, method)
+            marker = "o" if len(rows) == 1 else ""
+            style = plots.line_style(index)
+            self.axes.plot(rows["x"], rows["value"], marker=marker, label=label, **style)
+        self.axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        self.axes.legend()
+
+    def dots(self, metric: str, labels: dict[str, str]) -> None:
+        """A row for each arm: its last value and interval, in the colour of its line."""
+        texts = []
+        for place, (arm, label) in enumerate(labels.items()):
+            point, colour = self.results.at(metric, arm), plots.line_style(place)["color"]
             self.axes.plot([point.low, point.high], [place, place], color=colour, linewidth=3)
             self.axes.plot(point.value, place, "o", color=colour, markersize=9)
-        labels = [
-            f"{method}\n{note}".strip()
-            for method, note in zip_longest(methods, notes, fillvalue="")
-        ]
-        self.axes.set_yticks(range(len(methods)), labels, fontsize=11)
-        self.axes.set_ylim(len(methods) - 0.5, -0.5)
+            failed = self.results.seeds - len(self.results.runs[arm])
+            texts.append(f"{label} ({failed} failed)" if failed else label)
+        self.axes.set_yticks(range(len(texts)), texts, fontsize=11)
+        self.axes.set_ylim(len(texts) - 0.5, -0.5)
         self.axes.grid(axis="x", color="0.9")
 
     def exact(self, metric: str, method: str = EXACT, label: str | None = EXACT) -> None:
@@ -58,6 +67,12 @@ class Panel:
     def level(self, value: float, label: str) -> None:
         self.axes.axhline(value, linestyle=":", label=label, **REFERENCE)
         self.axes.legend()
+
+    def move_legend_below(self) -> None:
+        """For labels too long to lie among the curves."""
+        if legend := self.axes.get_legend():
+            legend.remove()
+        self.axes.figure.legend(loc="outside lower center", ncols=2, frameon=False)
 
     def log_scale(self, which: str, ticks: Sequence[float] = ()) -> None:
         plots.use_log_scale(self.axes, which)

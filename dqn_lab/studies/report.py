@@ -10,10 +10,12 @@ from dqn_lab.studies.panel import Panel
 from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Study
 
+ENOUGH_SEEDS = 10  # with fewer, a bootstrap interval is much too narrow
+
 
 def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
     """Raises `RunFailed` at the end, if any run has failed."""
-    results = Results({arm: journal.finished(arm) for arm in study.arms}, study.plain_mean)
+    results = Results(study, {arm: journal.finished(arm) for arm in study.arms})
     failures = {arm: failed for arm in study.arms if (failed := journal.failed(arm))}
     runs, failed_runs = len(study.arms) * len(study.seeds), sum(map(len, failures.values()))
 
@@ -21,8 +23,10 @@ def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
     finding = study.conclude(results) if failed_runs < runs else ["No run has finished"]
     average = "mean" if study.plain_mean else "interquartile mean"
     basis = f"{study.name}: {average} of {len(study.seeds):,} seeds, with its 95% interval"
+    if len(study.seeds) < ENOUGH_SEEDS:
+        basis += " (too few seeds to rely on)"
     if failures:
-        basis += f"; {failed_runs:,} of {runs:,} runs failed and are left out"
+        basis += f"\n{failed_runs:,} of {runs:,} runs failed and are left out"
 
     folder.write_text("results.csv", results.table.to_csv(index=False, lineterminator="\n"))
     summary = {"study": study.name, "seeds": len(study.seeds), "runs": runs, "finding": finding}
@@ -37,4 +41,4 @@ def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
         for cause, count in Counter(failed.values()).items():
             tell(f"{arm}: {count:,} of {len(study.seeds):,} runs failed: {cause}")
     if failures:
-        raise RunFailed(f"{failed_runs:,} of {runs:,} runs failed; summary.json has their seeds")
+        raise RunFailed(f"{failed_runs:,} of {runs:,} runs failed; --resume tries them again")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dqn_lab import statistics
-from dqn_lab.studies.study import Measures
+from dqn_lab.studies.study import Measures, Study
 
 EXACT = "exact"  # the method under which reference values are kept
 
@@ -41,10 +41,10 @@ class Point(NamedTuple):
 
 
 class Results:
-    def __init__(self, runs: dict[str, dict[int, Measures]], plain_mean: bool) -> None:
+    def __init__(self, study: Study, runs: dict[str, dict[int, Measures]]) -> None:
         """`runs` are the finished ones, by arm and seed."""
-        self.runs = runs
-        self._average = statistics.mean if plain_mean else statistics.interquartile_mean
+        self.runs, self.seeds = runs, len(study.seeds)
+        self._average = statistics.mean if study.plain_mean else statistics.interquartile_mean
         self._parts: dict[tuple[str, str], pd.DataFrame] = {}
 
     def samples(self, arm: str, measure: str, points: int = 1) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from argparse import ArgumentTypeError
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from dqn_lab.studies.results import Results
 
 TRUTH = SWITCH._replace(convert=lambda text: {"true": True, "false": False}.get(text.lower()))
-MOST_CURVES, MOST_ROWS = 7, 14  # in the figure, the best first
+MOST_BANDS, MOST_CURVES, MOST_ROWS = 4, 7, 10  # in the figure, the best first
 
 
 def read_values(text: str) -> tuple[str, dict[str, Any]]:
@@ -88,9 +89,13 @@ class Sweep(PlannedStudy):
         def title(most: int) -> str:
             return f"The best {most} of {len(ranked):,}" if len(ranked) > most else ""
 
-        curves.bands("greedy_return", ranked[:MOST_CURVES])
+        if len(ranked) <= MOST_BANDS:
+            curves.bands("greedy_return", ranked)
+        else:
+            curves.lines("greedy_return", {arm: arm for arm in ranked[:MOST_CURVES]})
+        curves.move_legend_below()
         curves.label(title(MOST_CURVES), "step", "greedy return")
-        scores.dots("mean_return", ranked[:MOST_ROWS])
+        scores.dots("mean_return", {arm: textwrap.fill(arm, 30) for arm in ranked[:MOST_ROWS]})
         scores.label(title(MOST_ROWS), "mean greedy return over training")
 
     def _ranked(self, results: Results) -> list[str]:
