@@ -1,16 +1,24 @@
-"""The learners: `DQN` with its switches, and `TabularAgent`."""
+"""The learners: `DQN` with its switches, `TabularAgent`, and the drivers that run them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agents.dqn import DQN
+    from agents.fused_driver import FusedDriver
+    from agents.python_driver import PythonDriver
     from agents.settings import Settings
     from agents.tabular import TabularAgent
 
-__all__ = ["DQN", "Settings", "TabularAgent"]
+__all__ = ["DQN", "FusedDriver", "PythonDriver", "Settings", "TabularAgent"]
 
-_MODULES = {"DQN": "agents.dqn", "Settings": "agents.settings", "TabularAgent": "agents.tabular"}
+_MODULES = {
+    "DQN": "agents.dqn",
+    "FusedDriver": "agents.fused_driver",
+    "PythonDriver": "agents.python_driver",
+    "Settings": "agents.settings",
+    "TabularAgent": "agents.tabular",
+}
 
 
 def __getattr__(name: str) -> Any:

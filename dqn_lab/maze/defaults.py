@@ -9,13 +9,13 @@ from maze_env.mdp import MazeMDP
 SMALL = 16  # states
 
 
-def network_defaults(mdp: MazeMDP) -> Values:
+def network_defaults(mdp: MazeMDP, noisy: bool) -> Values:
     shared = {"observation": "one-hot", "support": support(mdp), "lr_decay": 0.02}
-    return shared | (
-        _for_small_maze()
-        if mdp.maze.states <= SMALL and mdp.rewards.step == 0
-        else _for_large_maze(mdp.maze.states)
-    )
+    if mdp.maze.states > SMALL or mdp.rewards.step != 0:
+        return shared | _for_large_maze(mdp.maze.states)
+    # Weight noise fades as the loss does, so it needs help to find a route's rivals.
+    help_for_noise = {"sigma": 2.0, "learn_start": 1000, "random_starts": 0.9, "time_limit": 4}
+    return shared | _for_small_maze() | (help_for_noise if noisy else {})
 
 
 def _for_small_maze() -> Values:

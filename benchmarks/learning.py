@@ -1,0 +1,156 @@
+"""How well the defaults and presets learn, over many seeds. Prints the rows of docs/results.md.
+
+python -m benchmarks.learning                 all groups, about an hour on 2 cores
+python -m benchmarks.learning small pendulum
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from dqn_lab.gym.task import GymTask
+from dqn_lab.learner import make_driver
+from dqn_lab.maze.task import MazeTask
+from dqn_lab.pendulum.task import PendulumTask
+from dqn_lab.plan import make_plan
+from dqn_lab.task import Task, Values
+from dqn_lab.workers import run_jobs
+
+PUBLIC_MAZES = Path(__file__).parents[2] / "shared" / "mazes"
+
+
+class Row(NamedTuple):
+    name: str
+    task_type: type[Task]
+    runs: Sequence[Values]
+    describe: Callable[[list[Values]], str]
+
+
+def train(task_type: type[Task], given: Values) -> Values:
+    plan = make_plan(task_type, given)
+    driver = make_driver(plan)
+    began = time.process_time()
+    driver.run(plan.run.steps)
+    seconds = time.process_time() - began
+    return plan.task.summarize(driver.agent, plan.run.final_episodes) | {"seconds": seconds}
+
+
+def seeds(count: int, **given: object) -> list[Values]:
+    return [given | {"seed": seed} for seed in range(count)]
+
+
+def solved(runs: list[Values]) -> str:
+    bias = median(abs(run["value_bias"]) for run in runs)
+    return f"{sum(run['solved'] for run in runs)} of {len(runs)} solved; median bias {bias:.1g}"
+
+
+def steady(runs: list[Values]) -> str:
+    count = sum(run["solved"] and [2, 1] in run["greedy_path"] for run in runs)
+    return f"{count} of {len(runs)} on the steady route"
+
+
+def returns(runs: list[Values]) -> str:
+    scores = [run["greedy_return"] for run in runs]
+    text = f"median {median(scores):.4g} ({min(scores):.4g} to {max(scores):.4g})"
+    return text + (
+        f"; ceiling {runs[0]['ceiling_return']:.4g}" if "ceiling_return" in runs[0] else ""
+    )
+
+
+def small() -> Iterator[Row]:
+    for maze in ("classic", "two-pits"):
+        for agent in ("dqn", "double", "prioritized", "dueling", "noisy", "c51", "rainbow"):
+            yield Row(f"{agent} on {maze}", MazeTask, seeds(20, maze=maze, agent=agent), solved)
+    for agent in ("c51", "rainbow"):
+        runs = seeds(20, maze="risky", agent=agent, risk=1.0)
+        yield Row(f"{agent} on risky, risk 1", MazeTask, runs, steady)
+
+
+def public() -> Iterator[Row]:
+    ends = {
+        "random-32-32-10.map": ((0, 0), (31, 31)),
+        "room-32-32-4.map": ((0, 3), (31, 31)),
+        "maze-32-32-2.map": ((1, 1), (31, 31)),
+        "maze-25x25.csv": (None, None),
+        "maze-128-128-2.map": ((1, 1), (127, 127)),
+    }
+    for name, (start, goal) in ends.items():
+        if (PUBLIC_MAZES / name).exists():
+            agent = "double-q" if "128" in name else "double"
+            runs = seeds(5, maze=str(PUBLIC_MAZES / name), start=start, goal=goal, agent=agent)
+            yield Row(f"{agent} on {name}", MazeTask, runs, solved)
+
+
+def generated() -> Iterator[Row]:
+    sides = np.random.default_rng(0).integers(9, 32, (20, 2))
+    sides[:2] = [(9, 9), (31, 31)]
+    runs = [
+        {
+            "maze": f"random:{rows}x{columns}",
+            "seed": n,
+            "pits": 0.1 * (n % 2),
+            "loops": 0.1 * (n % 3 == 0),
+        }
+        for n, (rows, columns) in enumerate(sides)
+    ]
+    yield Row("double on generated mazes, 9×9 to 31×31", MazeTask, runs, solved)
+
+
+def pendulum() -> Iterator[Row]:
+    for preset in ("classic", "tuned"):
+        yield Row(
+            f"double-q on Pendulum, {preset}", PendulumTask, seeds(10, preset=preset), returns
+        )
+
+
+def gym() -> Iterator[Row]:
+    for env_id in ("CartPole-v1", "Acrobot-v1", "MountainCar-v0", "Pendulum-v1"):
+        yield Row(
+            f"rainbow on {env_id}", GymTask, seeds(5, env_id=env_id, agent="rainbow"), returns
+        )
+
+
+def no_preset() -> Iterator[Row]:
+    for env_id in ("Taxi-v4", "FrozenLake-v1"):
+        yield Row(f"double on {env_id}", GymTask, seeds(3, env_id=env_id), returns)
+
+
+GROUPS = {group.__name__: group for group in (small, public, generated, pendulum, gym, no_preset)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("groups", nargs="*", help=", ".join(GROUPS))
+    parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose name holds TEXT")
+    options = parser.parse_args()
+    rows = [
+        row
+        for name in options.groups or GROUPS
+        for row in GROUPS[name]()
+        if options.only in row.name
+    ]
+
+    owners = [index for index, row in enumerate(rows) for _ in row.runs]
+    jobs = [partial(train, row.task_type, given) for row in rows for given in row.runs]
+    results: list[list[Values]] = [[] for _ in rows]
+    print("| run | result | longest training |\n| --- | --- | --- |")
+    for index, result in run_jobs(jobs, "learning", kinds=owners):
+        if isinstance(result, Exception):
+            raise result
+        row, runs = rows[owners[index]], results[owners[index]]
+        runs.append(result)
+        if len(runs) == len(row.runs):
+            longest = max(run["seconds"] for run in runs)
+            print(f"| {row.name} | {row.describe(runs)} | {longest:.1f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
