@@ -1,5 +1,6 @@
 """The table, the figure and the summary of several seeds together."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,12 @@ Key = tuple[str, int]  # agent and seed
 METRICS = {
     "training_return": "return while training",
     "greedy_return": "greedy return",
-    "value_bias": "learned value − true value",
+    "value_bias": "learned value minus true value",
+}
+HEADINGS = {
+    "training_return": "Return while training",
+    "greedy_return": "Return of the greedy policy",
+    "value_bias": "Estimation bias",
 }
 AVERAGE = "interquartile mean, with its 95% interval"
 POINTS = 50  # on the curve of training returns
@@ -30,6 +36,7 @@ def write_joint_report(
     failures: dict[str, str],
 ) -> str:
     """Writes results.csv, summary.json and report.png. Returns the result for the terminal."""
+    compares = len({agent for agent, _ in paths}) > 1
     curves = pd.concat(
         _curves(paths[key], plan.run.steps).assign(method=key[0], seed=key[1]) for key in summaries
     )
@@ -38,29 +45,44 @@ def write_joint_report(
 
     lines, scores = [], {}
     for agent in dict.fromkeys(agent for agent, _ in summaries):
-        finals = [summary for key, summary in summaries.items() if key[0] == agent]
-        scores[agent] = _final_scores(finals)
-        lines.append(f"{agent} on {plan.task.title}, {len(finals)} seeds ({AVERAGE})")
-        for name in [name for name in METRICS if name in scores[agent]]:
-            low, high = scores[agent][f"{name}_interval"]
-            lines.append(f"  {METRICS[name]}: {scores[agent][name]:.4g} ({low:.4g} to {high:.4g})")
-        if "solved_seeds" in scores[agent]:
-            lines.append(f"  solved: {scores[agent]['solved_seeds']} of {len(finals)}")
-        if "ceiling_return" in scores[agent]:
-            lines.append(f"  ceiling: {scores[agent]['ceiling_return']:.4g}")
-    summary = scores if len(scores) > 1 else next(iter(scores.values()))
-    root.write_json("summary.json", summary | {"failed": failures})
+        scores[agent] = _final_scores([summaries[key] for key in summaries if key[0] == agent])
+        lines += _verdict(
+            f"{agent} on {plan.task.title}" if compares else plan.title, scores[agent]
+        )
+    first = next(iter(scores.values()))
+    root.write_json("summary.json", (scores if compares else first) | {"failed": failures})
 
     if plan.run.pictures and len(table):
-        failed = f", {len(failures)} failed" if failures else ""
-        title = f"{plan.task.title}: {len(summaries)} runs{failed}\n{AVERAGE}"
-        metrics = [name for name in METRICS if name in set(table["metric"])]
-        figure, axes = plots.panels(title, 1, len(metrics))
-        for panel, name in zip(axes, metrics, strict=True):
-            plots.bands(panel, table[table["metric"] == name])
-            panel.set(xlabel="step", ylabel=METRICS[name])
-        plots.save(figure, root.path)
+        seeds = len({seed for _, seed in paths})
+        failed = f" ({len(failures)} of the runs failed)" if failures else ""
+        title = f"{plan.task.title if compares else plan.title}, {seeds} seeds{failed}\n{AVERAGE}"
+        _draw(table, title, first.get("ceiling_return"), root.path)
     return "\n".join(lines)
+
+
+def _verdict(title: str, scores: Values) -> Iterator[str]:
+    yield f"{title}, {scores['seeds']} seeds ({AVERAGE})"
+    for name, label in METRICS.items():
+        if name in scores:
+            low, high = scores[f"{name}_interval"]
+            yield f"  {label}: {scores[name]:.4g} ({low:.4g} to {high:.4g})"
+    if "solved_seeds" in scores:
+        yield f"  solved: {scores['solved_seeds']} of {scores['seeds']}"
+    if "ceiling_return" in scores:
+        yield f"  ceiling: {scores['ceiling_return']:.4g}"
+
+
+def _draw(table: pd.DataFrame, title: str, ceiling: float | None, folder: Path) -> None:
+    metrics = [name for name in METRICS if name in set(table["metric"])]
+    references = {"greedy_return": (ceiling, "ceiling"), "value_bias": (0, "no bias")}
+    figure, axes = plots.panels(title, 1, len(metrics))
+    for panel, name in zip(axes, metrics, strict=True):
+        level, label = references.get(name, (None, ""))
+        if level is not None:
+            panel.axhline(level, color="0.3", linestyle=":", label=label)
+        plots.bands(panel, table[table["metric"] == name])
+        panel.set(title=HEADINGS[name], xlabel="step", ylabel=METRICS[name])
+    plots.save(figure, folder)
 
 
 def long_table(curves: pd.DataFrame) -> pd.DataFrame:
@@ -83,7 +105,7 @@ def _curves(folder: Path, steps: int) -> pd.DataFrame:
     logs, columns = read_logs(folder), {}
     if "episodes" in logs:
         span = -(-steps // POINTS)
-        ends = -(-logs["episodes"]["step"] // span) * span
+        ends = (-(-logs["episodes"]["step"] // span) * span).clip(upper=steps)
         columns["training_return"] = logs["episodes"]["return"].groupby(ends).mean()
     if "evaluations" in logs:
         scores = logs["evaluations"].set_index("step")

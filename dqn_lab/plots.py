@@ -78,7 +78,7 @@ def returns(
     if "episodes" not in logs:
         return _say(axes, "no episode has ended")
     log = logs["episodes"]
-    window = window or max(5, len(log) // 100 | 1)
+    window = window or max(5, len(log) // 40 | 1)
     shown = slice(None, None, -(-len(log) // MOST_POINTS) if len(log) > 2 * MOST_POINTS else 1)
     axes.plot(
         log[x][shown], log["return"][shown], ".", color="0.75", markersize=3, label="episodes"
@@ -90,7 +90,7 @@ def returns(
         linewidth=1 if window < len(log) / 200 else 2,
         label=f"average of {window:,}",
     )
-    axes.legend(loc="lower right")
+    axes.legend(loc="best")
 
 
 def loss(axes: Axes, logs: dict[str, pd.DataFrame]) -> None:
@@ -99,7 +99,7 @@ def loss(axes: Axes, logs: dict[str, pd.DataFrame]) -> None:
         return _say(axes, "no update was logged")
     log = logs["losses"]
     axes.plot(log["step"], log["loss"])
-    if log["loss"].max() > 20 * log["loss"].min() and log["loss"].max() > 0:
+    if log["loss"].max() > 20 * log["loss"].min() > 0:
         use_log_scale(axes, "y")
 
 
@@ -132,6 +132,9 @@ def distributions(axes: Axes, agent: Any, observation: Any, action_names: Iterab
     axes.set(
         title="Return distributions at the start", xlabel="discounted return", ylabel="probability"
     )
+    held = np.flatnonzero(probabilities.max(axis=0) > probabilities.max() / 100)
+    axes.set_xlim(atoms[max(held[0] - 2, 0)], atoms[min(held[-1] + 2, len(atoms) - 1)])
+    axes.set_ylim(bottom=0)
     if len(probabilities) <= 12:
         axes.legend(title="action")
 

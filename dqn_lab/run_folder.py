@@ -139,11 +139,7 @@ class RunFolder:
             saved.pop("final_episodes", None)
         with reading(self.path):
             plan = make_plan(task_type, saved | given, files)
-        if plan.run.steps < steps_done:
-            raise UsageError(
-                f"the saved run has done {steps_done:,} steps, "
-                f"which is past the new total of {plan.run.steps:,}"
-            )
+        refuse_lower_total(plan, steps_done)
         return plan
 
     def _saved_inputs(self, task_type: type[Task]) -> tuple[Values, Files, int]:
@@ -168,6 +164,14 @@ class RunFolder:
         with reading(self.checkpoint_path):
             files = {name: state["run"]["files"][name] for name in task_type.file_names}
             return _settings_in(state["run"]["config"]), files, int(state["agent"]["steps"])
+
+
+def refuse_lower_total(plan: Plan, steps_done: int) -> None:
+    if plan.run.steps < steps_done:
+        raise UsageError(
+            f"the saved run has done {steps_done:,} steps, "
+            f"which is past the new total of {plan.run.steps:,}"
+        )
 
 
 def _settings_in(config: Values) -> Values:

@@ -1,15 +1,18 @@
 """Several runs in subfolders, on all cores: `--seeds`, and Pendulum's `--compare`."""
 
 import tempfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from agents import checkpoint
+from agents.errors import CheckpointError
 from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.command import Command
-from dqn_lab.errors import RunFailed, UsageError, tell
+from dqn_lab.errors import RunFailed, tell
 from dqn_lab.options import CHANGEABLE
 from dqn_lab.plan import Plan, make_plan
-from dqn_lab.run_folder import RunFolder
+from dqn_lab.run_folder import RunFolder, refuse_lower_total
 from dqn_lab.task import Task, Values
 from dqn_lab.training import advice_to_resume, train
 from dqn_lab.workers import Job, run_jobs
@@ -59,8 +62,9 @@ def _reopen(command: Command) -> tuple[Plan, RunFolder]:
     assert command.resume
     root = RunFolder(command.resume)
     plan = root.saved_plan(command.task_type, command.given)
-    if plan.run.steps < root.read_config().get("steps", 0):
-        raise UsageError("the total of several runs can only grow, since some may have ended")
+    for path in _subfolders(command, plan, root).values():
+        with suppress(CheckpointError, LookupError):  # such a run fails alone, and is shown
+            refuse_lower_total(plan, checkpoint.read(path)["agent"]["steps"])
     return plan, root
 
 

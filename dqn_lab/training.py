@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,7 @@ def train(plan: Plan, folder: RunFolder, explain: bool = False, quiet: bool = Fa
 
 
 def _bar(run: Run, quiet: bool) -> tqdm:
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped worker would leak
     return tqdm(
         desc=run.plan.title,
         initial=run.agent.steps,

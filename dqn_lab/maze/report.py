@@ -54,7 +54,8 @@ def draw_run(
     )
     if distributional:
         plots.distributions(top[3], agent, judge.observations[maze.start_state], ACTION_NAMES)
-        _draw_values(bottom[3], maze, judge.solution.v, "Exact value", "V*", cmap="viridis")
+        as_learned = {"cmap": "viridis", "norm": bottom[1].images[-1].norm}
+        _draw_values(bottom[3], maze, judge.solution.v, "Exact value", "V*", **as_learned)
     plots.save(figure, folder)
 
     walk = judge.play(policy)[0] if judge.mdp.slip else path

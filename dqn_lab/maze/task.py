@@ -59,7 +59,11 @@ class MazeTask(Task):
     def complete(self, chosen: Values, tabular: bool) -> Values:
         from dqn_lab.maze.defaults import network_defaults, table_defaults
 
-        defaults = table_defaults(self.mdp) if tabular else network_defaults(self.mdp)
+        defaults = (
+            table_defaults(self.mdp)
+            if tabular
+            else network_defaults(self.mdp, chosen.get("noisy", False))
+        )
         values = defaults | chosen | {"gamma": self.mdp.gamma}
         for name in ("observation", "time_limit", "random_starts"):
             setattr(self.options, name, values[name])
