@@ -8,7 +8,7 @@ from gymnasium import Space
 from gymnasium.spaces import Discrete
 
 from agents import checkpoint, spaces, tabular_rules
-from agents.errors import BadSpace
+from agents.errors import BadSpace, CheckpointError
 from agents.tabular_rules import Rules
 from agents.tabular_settings import EPSILON_RULES, MOST_ENTRIES, TabularSettings
 
@@ -159,8 +159,22 @@ class TabularAgent:
 
     def set_state(self, state: checkpoint.State) -> None:
         self.coding.check_same(state["spaces"])
+        if not self._is_usable(state):
+            raise CheckpointError("the saved tables are corrupt")
         self.tables[:], self.visits[:] = state["tables"], state["visits"]
         self._waiting = [(tuple(step), mask, ended) for step, mask, ended in state["waiting"]]
         self.rng.bit_generator.state = state["rng"]
         for name in COUNTERS:
             setattr(self, name, state[name])
+
+    def _is_usable(self, state: checkpoint.State) -> bool:
+        """Compiled code checks no index, so nothing in a file may lead it outside the tables."""
+        _, states, actions = self.shape
+        return bool(np.isfinite(state["tables"]).all()) and all(
+            np.isfinite(r)
+            and np.shape(mask) == (1, actions)
+            and mask.max() > 0
+            and all(index in range(states) for index in (s, s_next))
+            and a in range(actions)
+            for (s, a, r, s_next, _), mask, _ in state["waiting"]
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit, typeof, types
 
 from agents.checkpoint import State
+from agents.errors import CheckpointError
 from agents.luck import DrawLuck, Luck
 from agents.tabular import TabularAgent
 from agents.tabular_rules import NUMBA_OPTIONS, run_steps
@@ -79,8 +80,12 @@ class TabularDriver:
 
     def set_state(self, saved: State) -> bool:
         """Returns True: a world always comes back as it was."""
-        state = tuple(saved["state"]) if isinstance(saved["state"], list) else saved["state"]
-        self.place = (state, saved["s"], saved["log"]["earned"], saved["log"]["length"])
+        is_row = not isinstance(self.place[0], tuple)
+        state = int(saved["state"]) if is_row else tuple(map(float, saved["state"]))
+        s, rows = int(saved["s"]), range(len(self.world.allowed))
+        if s not in rows or (is_row and state not in rows):  # compiled code checks no index
+            raise CheckpointError("the saved episode is corrupt")
+        self.place = (state, s, float(saved["log"]["earned"]), int(saved["log"]["length"]))
         self.luck.rng.bit_generator.state = saved["rng"]
         return True
 
