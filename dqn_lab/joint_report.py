@@ -43,7 +43,8 @@ def write_joint_report(
     table = long_table(curves)
     root.write_text("results.csv", table.to_csv(index=False, lineterminator="\n"))
 
-    lines, scores = [], {}
+    lines: list[str] = []
+    scores: dict[str, Values] = {}
     for agent in dict.fromkeys(agent for agent, _ in summaries):
         scores[agent] = _final_scores([summaries[key] for key in summaries if key[0] == agent])
         lines += _verdict(

@@ -120,7 +120,8 @@ def _refuse_if_too_large(plan: Plan) -> None:
     coding = Coding(*plan.spaces())
     inputs = coding.states or coding.inputs
     if plan.tabular:
-        return _limit("the table", inputs * coding.actions, MOST_ENTRIES, "entries")
+        _limit("the table", inputs * coding.actions, MOST_ENTRIES, "entries")
+        return
     atoms = settings.atoms if settings.distributional else 1
     widths = (*settings.hidden, coding.actions * atoms)
     weights = sum(rows * columns for rows, columns in pairwise((inputs, *widths)))

@@ -100,6 +100,15 @@ def test_the_joint_report_is_drawn(monkeypatch):
 
 
 @pytest.mark.usefixtures("in_one_process")
+def test_a_folder_travels_to_a_worker_with_no_shared_disk_and_back():
+    run(f"{TABLE} --seeds 2 --scheduler unused --out a")
+    run("maze --resume a --scheduler unused --steps 3000")
+    run(f"{TABLE} --seed 1 --steps 3000 --horizon 2000 --eval-every 100 --out alone")
+    assert differences(Path("a/seed-1"), Path("alone")) == []
+    assert summary_of("a/seed-1")["resumed_from_step"] == 2000
+
+
+@pytest.mark.usefixtures("in_one_process")
 def test_a_config_cannot_point_outside_its_folder():
     run(f"{PENDULUM} --seeds 1 --out victim")
     run(f"{PENDULUM} --compare --seeds 1 --out a")

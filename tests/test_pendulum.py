@@ -133,5 +133,9 @@ def test_the_same_lines_run_without_the_compiler():
     ended = finish(start(f"{PENDULUM} --out plain", {"NUMBA_DISABLE_JIT": "1"}))
     assert ended.status == 0, ended.err
     run(f"{PENDULUM} --out compiled")
+    for folder in ("plain", "compiled"):  # each goes on from what the other kind saved
+        variables = {"NUMBA_DISABLE_JIT": "1" if folder == "compiled" else "0"}
+        ended = finish(start(f"pendulum --resume {folder} --episodes 12", variables))
+        assert ended.status == 0, ended.err
     plain, compiled = (TabularAgent.load(folder).tables for folder in ("plain", "compiled"))
     assert plain == pytest.approx(compiled, abs=1e-6)

@@ -6,6 +6,7 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from test_commands_support import (
     NETWORK,
@@ -32,6 +33,7 @@ from dqn_lab.run_folder import RunFolder
 
 A, WHOLE = Path("a"), Path("whole")
 RAINBOW = f"{NETWORK} --agent rainbow --noise-per episode --epsilon 0.1 --lr-decay 0.1"
+ALLOWED = np.ones((1, 4), np.float32)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")
 
 
@@ -189,6 +191,11 @@ def test_a_damaged_file_is_refused(name, damage, job):
         (lambda state: state["run"].pop("driver"), "corrupt"),
         (lambda state: state["run"].update(files={}), "corrupt"),
         (lambda state: state["agent"].update(tables=[1, 2, 3]), "corrupt"),
+        (lambda state: state["agent"]["tables"].fill(float("nan")), "corrupt"),
+        (lambda state: state["agent"].update(waiting=[[[99, 0, 0, 0, 0], ALLOWED, 0]]), "corrupt"),
+        (lambda state: state["run"]["driver"].update(s=10**9), "corrupt"),
+        (lambda state: state["run"]["driver"].update(state=-(10**9)), "corrupt"),
+        (lambda state: state["run"]["driver"].update(state="start"), "corrupt"),
         (lambda state: state["run"]["config"].update(scheduler="elsewhere"), "--scheduler"),
     ],
 )

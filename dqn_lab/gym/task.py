@@ -124,8 +124,8 @@ class GymTask(Task):
         )
         if summary["cut_episodes"]:
             text += (
-                f"\n{summary['cut_episodes']} episodes were cut after {scoring.LONGEST_EPISODE:,} "
-                "steps; --time-limit sets another limit"
+                f"\n{summary['cut_episodes']} of the episodes had to be cut after "
+                f"{scoring.LONGEST_EPISODE:,} steps; --time-limit sets another limit"
             )
         return text
 
