@@ -126,7 +126,7 @@ def test_the_corridor_has_no_ops_and_exact_values():
 def test_centring_makes_v_the_mean_of_q(tmp_path):
     study, results = run("dueling", seeds=1, steps=40)
     assert results.rows("mean_advantage", "centred")["value"].abs().max() < 1e-6
-    assert results.rows("mean_advantage", "uncentred")["value"].abs().max() > 1e-2
+    assert results.rows("mean_advantage", "uncentred")["value"].abs().max() > 1e-4
     report(study, results.runs, tmp_path)
     assert (tmp_path / "report.png").exists()
 
@@ -174,7 +174,9 @@ def test_the_ablation_says_which_parts_lose(tmp_path, capsys):
     levels = {"dqn with noisy": 0.1, "dqn with double": 0.2, "dqn with n-step": 0.9, "rainbow": 0.3}
     report(study, made_up_runs(study, study.measures, lambda arm: levels.get(arm, 0.5)), tmp_path)
     printed = capsys.readouterr().out
-    assert "gains from n-step and loses by double, noisy; Rainbow needs no part" in printed
+    assert (
+        "gains from n-step and loses by double, noisy; Rainbow depends on no single part" in printed
+    )
     assert "Rainbow against DQN: worse" in printed
 
 

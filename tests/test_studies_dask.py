@@ -12,6 +12,7 @@ import pytest
 distributed = pytest.importorskip("distributed")
 
 ROOT = Path(__file__).resolve().parent.parent
+SHORT_PATIENCE = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "8s"}  # with the killed worker
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -36,7 +37,7 @@ def cluster(tmp_path_factory):
     def dask(arguments):
         command = [sys.executable, "-m", "dask", *arguments.split(), "--host", "127.0.0.1"]
         command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        environment = os.environ | SHORT_PATIENCE | {"PYTHONPATH": str(ROOT)}
         processes.append(subprocess.Popen(command, cwd=folder, env=environment, **QUIET))
 
     try:

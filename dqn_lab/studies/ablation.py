@@ -96,13 +96,13 @@ class Ablation(PlannedStudy):
 
         def parts(group: dict[str, Values], verdict: str) -> str:
             arms = [arm for arm, found in verdicts(results, group).items() if found == verdict]
-            return ", ".join(arm.split()[-1] for arm in arms) or "no part"
+            return ", ".join(arm.split()[-1] for arm in arms) or "no single part"
 
         added, removed, _ = GROUPS.values()
         rainbow = results.at("mean_return", "rainbow").against(results.at("mean_return", "dqn"))
         headline = (
             f"On {self.task_title}, DQN gains from {parts(added, 'better')} and loses by "
-            f"{parts(added, 'worse')}; Rainbow needs {parts(removed, 'worse')}. "
+            f"{parts(added, 'worse')}; Rainbow depends on {parts(removed, 'worse')}. "
             f"Rainbow against DQN: {rainbow}"
         )
         return [headline, *lines]
