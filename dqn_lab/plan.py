@@ -51,8 +51,9 @@ class Plan:
 
     def spaces(self) -> tuple[Any, Any]:
         """Of the observations and of the actions."""
-        with self.task.make_env(self.tabular) as env:
-            return env.observation_space, env.action_space
+        env = self.task.make_env(self.tabular)
+        env.close()
+        return env.observation_space, env.action_space
 
     def config(self) -> Values:
         """Every value, in one flat dict. Given to `make_plan`, it makes the same plan."""

@@ -70,4 +70,13 @@ def _step(bins: Bins, state: State, action: int, luck: Luck) -> tuple[State, int
 
 def pendulum_world(bins: Bins) -> World:
     allowed = np.ones((bins[0] * bins[1], bins[2]), np.float32)
-    return World(_start, _step, bins, allowed, EPISODE_STEPS, draw_starts, steps_need_luck=False, shortest_episode=EPISODE_STEPS)
+    return World(
+        _start,
+        _step,
+        bins,
+        allowed,
+        EPISODE_STEPS,
+        draw_starts,
+        steps_need_luck=False,
+        shortest_episode=EPISODE_STEPS,
+    )
