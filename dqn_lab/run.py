@@ -20,7 +20,7 @@ from dqn_lab.run_folder import RunFolder, full_config
 from dqn_lab.task import Values
 from dqn_lab.tensorboard_log import TensorBoardLog
 
-LOSS_ROWS = 100  # over the horizon
+LOSS_ROWS = 50  # over the horizon; each one costs the fused driver a call
 STRETCH_SECONDS = 0.25  # between looks at the progress bar and at Ctrl-C
 CHECKPOINT_SECONDS = 30
 TRAINING_PER_SAVING = 100  # by default, checkpoints take no more than a hundredth of the time

@@ -33,7 +33,7 @@ BUILT_IN = {
     # Two routes of four moves. The upper one crosses a cell whose reward is noisy.
     "risky": BuiltIn(
         """
-        .~.
+        ~..
         S#G
         ...
         """,

@@ -11,7 +11,7 @@ from pandas import DataFrame
 from dqn_lab import plots
 from dqn_lab.maze.scoring import Judge
 from maze_env import drawing
-from maze_env.grid import ACTION_NAMES, GOAL, OFFSETS, PIT, Maze
+from maze_env.grid import ACTION_NAMES, GOAL, OFFSETS, PIT, RISKY, Maze
 from maze_env.solver import Solution, follow
 
 MOST_FRAMES = 80
@@ -108,6 +108,8 @@ def _draw_policy(axes: Axes, maze: Maze, policy: np.ndarray, path: list[int], ti
             zorder=2,
             **size,
         )
+    for row, column in maze.cells[maze.kinds == RISKY] if side <= LONGEST_WITH_NUMBERS else ():
+        axes.text(column, row - 0.35, "noisy", ha="center", va="center", size=11)
     marks = {"S": maze.start}
     if side > LONGEST_WITH_LETTERS:
         marks["G"] = maze.cells[maze.kinds == GOAL][0]
