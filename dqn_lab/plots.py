@@ -84,6 +84,8 @@ def returns(
         log[x][shown], log["return"][shown], ".", color="0.75", markersize=3, label="episodes"
     )
     smooth = moving_average(log["return"].to_numpy(), window)
+    if window > 5:
+        smooth[-(window // 2) :] = np.nan  # a wide average would end on one episode's luck
     axes.plot(
         log[x][shown],
         smooth[shown],

@@ -16,6 +16,8 @@ from maze_env.solver import Solution, follow
 
 MOST_FRAMES = 80
 LONGEST_WITH_NUMBERS, LONGEST_WITH_LETTERS, LONGEST_WITH_ARROWS = 6, 16, 40  # sides, in cells
+# Under a map of values: floor, risky, wall, pit and goal in no colour that a value has.
+GREYS = np.array([(255,) * 3, (255,) * 3, (170,) * 3, (0,) * 3, (0,) * 3], np.uint8)
 
 
 def draw_run(
@@ -26,19 +28,18 @@ def draw_run(
     figure, axes = plots.panels(title, 2, 3 + distributional)
     top, bottom = axes[: len(axes) // 2], axes[len(axes) // 2 :]
 
-    plots.returns(top[0], logs)
+    _draw_returns(top[0], judge, logs)
     plots.loss(top[1], logs)
     labels = {"learned_value": "learned max Q", "optimal_value": "exact V*"}
     plots.evaluations(top[2], logs, "Value at the start", "discounted return", labels)
 
     path = follow(maze, policy)
-    _draw_policy(
-        bottom[0],
-        maze,
-        policy,
-        path,
-        f"Greedy path: {len(path) - 1} moves (shortest: {judge.solution.shortest_path_length})",
+    heading = (
+        f"Greedy path: {len(path) - 1} moves (shortest: {judge.solution.shortest_path_length})"
     )
+    if maze.kinds[path[-1]] != GOAL:
+        heading = "Greedy path: misses the goal"
+    _draw_policy(bottom[0], maze, policy, path, heading)
     _draw_values(bottom[1], maze, values, "Learned value", "max Q", cmap="viridis")
     errors = values - judge.solution.v
     reach = max(np.abs(errors[~maze.terminal]).max(), 0.01)
@@ -73,8 +74,20 @@ def draw_solution(maze: Maze, solution: Solution, title: str, folder: Path) -> N
     plots.save(figure, folder)
 
 
-def _draw_grid(axes: Axes, maze: Maze, title: str) -> None:
-    axes.imshow(drawing.COLOURS[maze.grid])
+def _draw_returns(axes: Axes, judge: Judge, logs: dict[str, DataFrame]) -> None:
+    """Where training episodes are too short to cross the maze, their returns say nothing."""
+    longest = logs["episodes"]["length"].max() if "episodes" in logs else 0
+    if "evaluations" not in logs or longest >= judge.solution.shortest_path_length:
+        return plots.returns(axes, logs)
+    labels = {"greedy_return": "greedy policy"}
+    plots.evaluations(axes, logs, "Greedy return from the start", "return of an episode", labels)
+    best = judge.mean_return(judge.solution.q.argmax(axis=1), episodes=10)
+    axes.axhline(best, label="optimal policy", **plots.line_style(1))
+    axes.legend()
+
+
+def _draw_grid(axes: Axes, maze: Maze, title: str, colours: np.ndarray = drawing.COLOURS) -> None:
+    axes.imshow(colours[maze.grid])
     axes.set(title=title, xlabel="column", ylabel="row")
     axes.spines[:].set_visible(True)
     for axis in (axes.xaxis, axes.yaxis):
@@ -133,7 +146,7 @@ def _draw_policy(axes: Axes, maze: Maze, policy: np.ndarray, path: list[int], ti
 def _draw_values(
     axes: Axes, maze: Maze, values: np.ndarray, title: str, label: str, **colours: Any
 ) -> None:
-    _draw_grid(axes, maze, title)
+    _draw_grid(axes, maze, title, GREYS)
     on_grid = maze.on_grid(np.where(maze.terminal, np.nan, values))
     image = axes.imshow(on_grid, **colours)
     axes.figure.colorbar(image, ax=axes, label=label, shrink=0.85)

@@ -32,7 +32,7 @@ class Judge:
         policy, values = self.look_at(agent)
         start, free = self.maze.start_state, ~self.maze.terminal
         return {
-            "greedy_return": self._mean_return(policy, episodes) if episodes else np.nan,
+            "greedy_return": self.mean_return(policy, episodes) if episodes else np.nan,
             "learned_value": float(values[start]),
             "optimal_value": self.optimal_value,
             "value_bias": float(values[start]) - self.optimal_value,
@@ -91,7 +91,7 @@ class Judge:
             return float(self.mdp.reward[path[1:]].sum())
         return self.mdp.rewards.step * self.env.simulator.time_limit
 
-    def _mean_return(self, policy: np.ndarray, episodes: int) -> float:
+    def mean_return(self, policy: np.ndarray, episodes: int) -> float:
         if not self.env.simulator.steps_need_luck:
             return self._return_of_walk(policy)  # every episode is the same
         return float(np.mean([self.play(policy, EVALUATION_SEED + n)[1] for n in range(episodes)]))
