@@ -56,7 +56,7 @@ class Judge:
         shortest = summary["shortest_path_length"]
         lines = [
             path_text(self.maze, path) + setting,
-            f"Greedy path: {len(path) - 1} moves{ending} (shortest: {shortest})",
+            f"Greedy path: {len(path) - 1} move{'s' * (len(path) != 2)}{ending} (shortest: {shortest})",
             f"Value at the start: {summary['learned_value']:z.4f} learned, "
             f"{summary['policy_value']:z.4f} earned (optimal: {summary['optimal_value']:.4f})",
         ]
