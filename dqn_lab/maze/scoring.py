@@ -53,10 +53,11 @@ class Judge:
     def verdict(self, summary: Values, setting: str) -> str:
         path = [int(self.maze.state_at[tuple(cell)]) for cell in summary["greedy_path"]]
         ending = {GOAL: "", PIT: ", into a pit"}.get(self.maze.kinds[path[-1]], ", then in circles")
+        moves = "1 move" if len(path) == 2 else f"{len(path) - 1} moves"
         shortest = summary["shortest_path_length"]
         lines = [
             path_text(self.maze, path) + setting,
-            f"Greedy path: {len(path) - 1} move{'s' * (len(path) != 2)}{ending} (shortest: {shortest})",
+            f"Greedy path: {moves}{ending} (shortest: {shortest})",
             f"Value at the start: {summary['learned_value']:z.4f} learned, "
             f"{summary['policy_value']:z.4f} earned (optimal: {summary['optimal_value']:.4f})",
         ]
