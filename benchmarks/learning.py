@@ -1,6 +1,6 @@
 """How well the defaults and presets learn, over many seeds. Prints the rows of docs/results.md.
 
-python -m benchmarks.learning                 all groups, about an hour on 2 cores
+python -m benchmarks.learning                 all groups, about half an hour on 2 cores
 python -m benchmarks.learning small pendulum
 """
 
@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 
 from dqn_lab.gym.task import GymTask
@@ -61,6 +62,19 @@ def returns(runs: list[Values]) -> str:
     return text + (
         f"; ceiling {runs[0]['ceiling_return']:.4g}" if "ceiling_return" in runs[0] else ""
     )
+
+
+def optimal_return(env_id: str) -> float:
+    """The best expected return within the time limit, from the environment's own table."""
+    env: Any = gymnasium.make(env_id)
+    table, v = env.unwrapped.P, np.zeros(env.observation_space.n)
+
+    def q(outcomes: list[tuple[float, int, float, bool]]) -> float:
+        return sum(p * (r + (0 if done else v[s_next])) for p, s_next, r, done in outcomes)
+
+    for _ in range(env.spec.max_episode_steps):
+        v = np.array([max(map(q, table[s].values())) for s in range(len(v))])
+    return float(env.unwrapped.initial_state_distrib @ v)
 
 
 def small() -> Iterator[Row]:
@@ -118,7 +132,8 @@ def gym() -> Iterator[Row]:
 
 def no_preset() -> Iterator[Row]:
     for env_id in ("Taxi-v4", "FrozenLake-v1"):
-        yield Row(f"double on {env_id}", GymTask, seeds(3, env_id=env_id), returns)
+        name = f"double on {env_id} (optimal: {optimal_return(env_id):.3g})"
+        yield Row(name, GymTask, seeds(3, env_id=env_id), returns)
 
 
 GROUPS = {group.__name__: group for group in (small, public, generated, pendulum, gym, no_preset)}
