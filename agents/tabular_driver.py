@@ -33,7 +33,6 @@ class TabularDriver:
 
     def __init__(self, agent: TabularAgent, world: World, seed: int | None = None) -> None:
         self.agent, self.world = agent, world
-        self._ended = np.empty((CHUNK_STEPS, 3))  # where the loop writes its episodes
         self.restart(seed)
         # The world's functions go in as pointers, since Numba can then cache the loop.
         arguments = tuple(map(typeof, self._arguments(0)))
@@ -49,8 +48,8 @@ class TabularDriver:
         agent, world, episodes = self.agent, self.world, [np.empty((0, 3))]
         for done in range(0, steps, CHUNK_STEPS):
             arguments = self._arguments(min(CHUNK_STEPS, steps - done))
-            self.place, counters, luck_used = self._loop(world.start, world.step, *arguments)
-            episodes.append(self._ended[: counters[1] - agent.episodes].copy())
+            self.place, counters, ended, luck_used = self._loop(world.start, world.step, *arguments)
+            episodes.append(ended.copy())
             agent.steps, agent.episodes, agent.total_loss = counters
             self.luck.take(luck_used)
         return np.concatenate(episodes)
@@ -68,7 +67,6 @@ class TabularDriver:
             agent.visits,
             agent.rules,
             agent.rng.random((steps, 4)),
-            self._ended,
             self.place,
             (agent.steps, agent.episodes, agent.total_loss),
         )

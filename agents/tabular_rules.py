@@ -45,6 +45,7 @@ def best_action(
         best = max(best, value(a))
     for a in actions:
         equals += value(a) == best
+    # Count the actions before the wanted one of the equals. Counting is faster than branching.
     wanted, action, seen = int(tie * equals), 0, 0
     for a in actions:
         seen += value(a) == best
@@ -148,13 +149,12 @@ def run_steps(
     visits: np.ndarray,
     rules: Rules,
     uniforms: np.ndarray,
-    ended: np.ndarray,
     place: tuple[Any, int, float, int],
     counters: tuple[int, int, float],
-) -> tuple[tuple[Any, int, float, int], tuple[int, int, float], int]:
+) -> tuple[tuple[Any, int, float, int], tuple[int, int, float], np.ndarray, int]:
     """One step for each row of `uniforms`. `TabularDriver` compiles this, and names its parts."""
     (state, s, earned, length), (steps, episodes, total_loss) = place, counters
-    episodes_before, used = episodes, 0
+    ended, episodes_before, used = np.empty((len(uniforms), 3)), episodes, 0
     for i in range(len(uniforms)):
         epsilon = epsilon_at(rules, steps, episodes, visits, s)
         a = choose_action(tables, s, allowed, s, epsilon, uniforms[i, 0], uniforms[i, 1])
@@ -175,8 +175,8 @@ def run_steps(
         s, used, steps = s_next, used + luck_per_step, steps + 1
         earned, length, total_loss = earned + r, length + 1, total_loss + td_error * td_error
         if terminated or length == time_limit:
-            row = episodes - episodes_before
-            ended[row, 0], ended[row, 1], ended[row, 2] = steps, earned, length
+            ended[episodes - episodes_before] = (float(steps), earned, float(length))
             state, s = start(model, luck_at(luck, used))
             used, episodes, earned, length = used + 1, episodes + 1, 0.0, 0
-    return (state, s, earned, length), (steps, episodes, total_loss), used
+    place, counters = (state, s, earned, length), (steps, episodes, total_loss)
+    return place, counters, ended[: episodes - episodes_before], used
