@@ -5,6 +5,7 @@ python run_gym.py FrozenLake-v1 --env-arg map_name=8x8
 python run_gym.py my_module:MyEnv-v0         your own, from this folder or the path
 """
 
+import dqn_lab.startup  # noqa: F401
 from agents.settings import Settings
 from agents.tabular_settings import TabularSettings
 from dqn_lab.command import make_parser, read_command

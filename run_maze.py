@@ -5,6 +5,7 @@ python run_maze.py --agent rainbow --maze dyna
 python run_maze.py --maze my_maze.txt --solve
 """
 
+import dqn_lab.startup  # noqa: F401
 from agents.settings import Settings
 from agents.tabular_settings import TabularSettings
 from dqn_lab.command import make_parser, read_command

@@ -5,6 +5,7 @@ python run_pendulum.py --preset tuned
 python run_pendulum.py --compare             both learners, on the same seeds
 """
 
+import dqn_lab.startup  # noqa: F401
 from agents.tabular_settings import TabularSettings
 from dqn_lab.command import make_parser, read_command
 from dqn_lab.errors import one_line_errors

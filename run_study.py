@@ -6,6 +6,7 @@ python run_study.py ablation --env CartPole-v1 --steps 20000
 python run_study.py sweep --maze dyna --vary lr=0.001,0.01 --vary hidden=32/64,64
 """
 
+import dqn_lab.startup  # noqa: F401
 from dqn_lab.errors import one_line_errors
 from dqn_lab.studies.catalogue import listing
 from dqn_lab.studies.command import make_parser, open_study

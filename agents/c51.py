@@ -37,8 +37,8 @@ def project(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:
 
 
 def clipped_mass(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:
-    """The mean mass that lies more than half an atom outside the support."""
-    margin = (z[1] - z[0]) / 2
+    """The mean mass that lies outside the support, by more than rounding."""
+    margin = (z[1] - z[0]) / 100
     outside = (returns < z[0] - margin) | (returns > z[-1] + margin)
     return tf.reduce_mean(tf.reduce_sum(tf.where_v2(outside, probabilities, 0), axis=1))
 

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from agents.errors import CheckpointError
+from agents.migration import agent_from_format_1
 
-FORMAT = 1
+FORMAT = 2
 NAME = "checkpoint.npz"
 
 State = dict[str, Any]
@@ -45,6 +46,7 @@ def write(folder: Folder, state: State) -> None:
 
 
 def read(folder: Folder) -> State:
+    """The folder's checkpoint, with its agent in today's format."""
     path = Path(folder, NAME)
     if not path.is_file():
         raise CheckpointError(f"{folder} holds no {NAME}")
@@ -53,9 +55,14 @@ def read(folder: Folder) -> State:
             text = _read_array(archive, "json").tobytes()
             version = int(json.loads(text)["format"])
             if version <= FORMAT:
-                return json.loads(text, object_hook=lambda item: _put_back(archive, item))
+                state = json.loads(text, object_hook=lambda item: _put_back(archive, item))
+                if version == 1 and "agent" in state:
+                    agent_from_format_1(state["agent"])
+                return state
     except PermissionError as error:
         raise CheckpointError(f"{path} cannot be read: {error.strerror}") from error
+    except MemoryError:
+        raise
     except Exception as error:  # damaged bytes can fail anywhere in zipfile, NumPy or json
         raise CheckpointError(f"{path} is cut short or corrupt") from error
     raise CheckpointError(

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import Space
 
-from agents import calibration, checkpoint, networks, replay, spaces, targets
+from agents import checkpoint, networks, replay, spaces, targets
+from agents.calibration import Calibration
 from agents.draws import Draws
 from agents.errors import CheckpointError, Diverged
 from agents.graph import QGraph
@@ -35,19 +36,24 @@ class DQN:
         target: targets.Target | None = None,
         **settings: Any,
     ) -> None:
+        # A user's own network may rely on the observations' values, so it gets them unchanged.
+        settings.setdefault("normalize", network is None)
         self.settings = Settings(**settings)
         if target and self.settings.distributional:
             raise ValueError("a target function gives numbers, so it cannot be distributional")
         self.coding = spaces.Coding(observation_space, action_space)
         self.own_functions = {"network": bool(network), "target": bool(target)}
         usual_target = targets.double_target if self.settings.double else targets.dqn_target
-        self.net = QGraph(
-            self.settings, self.coding, network or networks.perceptron, target or usual_target
-        )
+        self.functions = (network or networks.perceptron, target or usual_target)
         self.restart(seed)
 
     def restart(self, seed: int | None) -> None:
         """Begin again with new weights and an empty memory, on the graph already built."""
+        if self.own_functions["network"] or not hasattr(self, "net"):
+            graph_seed = int(np.random.default_rng(seed).integers(2**31))
+            self.net = QGraph(self.settings, self.coding, *self.functions, graph_seed)
+        standardizes = self.settings.normalize and not self.coding.states
+        self.calibration = Calibration(self.settings, self.coding.inputs, standardizes)
         self._memory = replay.Replay(self.settings, self.coding.inputs, self.coding.actions)
         self.fetch_memory: Callable[[], list[np.ndarray]] | None = None
         self.draws = Draws(self.settings, self.net.noise_size, seed)
@@ -59,7 +65,7 @@ class DQN:
 
     def choose_action(self, s: Any, action_mask: Any = None) -> int:
         """An action that explores: ε-greedy, or greedy under weight noise."""
-        row, allowed = self.coding.encode(s), self.coding.choices(action_mask)
+        row, allowed = self.coding.remember(s), self.coding.choices(action_mask)
         draw = self.draws.acting(np.array([self.steps]))
         if self.settings.noise_per == "step" or self.episode_begins:
             self.noise = draw.noise[0]
@@ -89,8 +95,8 @@ class DQN:
         """Remember one step. Only `terminated` stops bootstrapping; a time limit does not."""
         spaces.check_reward(r)
         coding, ended = self.coding, bool(terminated or truncated)
-        allowed_next = coding.choices(None if terminated else next_action_mask)
-        s, a, s_next = coding.encode(s), coding.action_index(a), coding.encode(s_next)
+        allowed_next, terminated = coding.next_choices(next_action_mask, terminated, truncated)
+        a, (s, s_next) = coding.action_index(a), coding.encode_step(s, s_next)
         self.memory.add(self.steps, s, a, r, s_next, terminated, ended, allowed_next)
         self.steps += 1
         self.episode_begins = ended
@@ -127,9 +133,9 @@ class DQN:
             raise Diverged
 
     def calibrate_if_due(self) -> None:
-        """Just before learning starts, fit the input scale and the support to the memory."""
-        if self.settings.calibrates and self.steps == self.settings.learn_start:
-            self.net.write_variables(calibration.calibrate(self.memory, self.steps))
+        """Now and then, fit the scales of inputs and rewards to what has been seen."""
+        if self.steps == self.calibration.next_fit(self.steps - 1):
+            self.calibration.fit(self.net, self.memory, self.steps, self.updates)
 
     def cut_episode(self) -> None:
         """Call this if you reset the environment in mid-episode, so that no return crosses."""
@@ -192,6 +198,7 @@ class DQN:
             "own_functions": self.own_functions,
             "variables": self.net.read_variables(),
             "memory": self.memory.contents(self.steps),
+            "calibration": self.calibration.get_state(),
             "rngs": checkpoint.rng_states(self.draws.rngs),
             "noise": self.noise,
             **{name: getattr(self, name) for name in COUNTERS},
@@ -201,6 +208,7 @@ class DQN:
         self.coding.check_same(state["spaces"])
         self.net.write_variables(state["variables"])
         self.memory.fill(state["memory"])
+        self.calibration.set_state(state["calibration"])
         checkpoint.restore_rngs(self.draws.rngs, state["rngs"])
         for name in (*COUNTERS, "noise"):
             setattr(self, name, state[name])

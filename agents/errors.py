@@ -24,6 +24,10 @@ class CheckpointError(ValueError):
     """A checkpoint is missing, damaged or not usable here."""
 
 
+class GraphFailed(RuntimeError):
+    """TensorFlow could not run the agent's graph."""
+
+
 class Diverged(ArithmeticError):
     """The loss is no longer a number."""
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -68,17 +68,33 @@ SHARE = number(0, 1)
 TEXT = Kind("text", lambda value: isinstance(value, str), str, "TEXT")
 
 
-def setting(default: Any, kind: Kind, meaning: str) -> Any:
+class Needs(NamedTuple):
+    """What must be true of a run for a setting to have any effect."""
+
+    what: str  # completes "needs ..."
+    holds: Callable[[Mapping[str, Any]], Any]  # given all the run's settings
+
+
+def switch_on(name: str) -> Needs:
+    return Needs(f"--{name}", lambda values: values[name])
+
+
+def setting(default: Any, kind: Kind, meaning: str, needs: Needs | None = None) -> Any:
     """A dataclass field. A default of None means that it follows from other settings."""
-    return dataclasses.field(default=default, metadata={"kind": kind, "meaning": meaning})
+    metadata = {"kind": kind, "meaning": meaning, "needs": needs}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def check_value(field: dataclasses.Field[Any], value: Any) -> Any:
+    """`value` as a plain Python value, if it is of the field's kind."""
+    kind = field.metadata["kind"]
+    if value is None and field.default is None:
+        return None
+    if not kind.accepts(value):
+        raise SettingError(field.name, f"must be {kind.wanted}, not {value!r}")
+    return kind.convert(value)
 
 
 def check_fields(settings: Any) -> None:
-    """Refuse the first field that is not of its kind, and store the rest as plain values."""
     for field in dataclasses.fields(settings):
-        value, kind = getattr(settings, field.name), field.metadata["kind"]
-        if value is None and field.default is None:
-            continue
-        if not kind.accepts(value):
-            raise SettingError(field.name, f"must be {kind.wanted}, not {value!r}")
-        setattr(settings, field.name, kind.convert(value))
+        setattr(settings, field.name, check_value(field, getattr(settings, field.name)))

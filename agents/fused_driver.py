@@ -8,7 +8,9 @@ from agents.checkpoint import State
 from agents.dqn import DQN
 from agents.draws import Acting, Learning
 from agents.episodes import EpisodeLog
+from agents.errors import GraphFailed
 from agents.fused_loop import Chunk, FusedLoop, Simulator
+from agents.graph import QGraph
 from agents.luck import Luck
 from agents.tf1 import tf
 
@@ -31,12 +33,14 @@ class FusedDriver:
         self.chunk_updates = -(-self.chunk_steps // settings.learn_every) * settings.learn_repeats
         self.restart(seed)
 
-        agent.net = agent.net.reopened()
-        self.loop = FusedLoop(agent.net, simulator, self._draw_chunk(0))
+        # The agent's graph is closed to new ops, so the loop runs in a twin of it.
+        twin = QGraph(settings, agent.coding, *agent.functions, seed=0)
+        self.loop = FusedLoop(twin, simulator, self._draw_chunk(0))
         try:
             self._run_chunk(0)  # compiles
-        except tf.errors.OpError as error:
-            raise NoCompiler(error.message.strip().splitlines()[0]) from error
+        except GraphFailed:
+            _check_compiler()
+            raise
 
     def restart(self, seed: int | None) -> None:
         self.log, self.luck = EpisodeLog(), Luck(self.simulator.draw_luck, seed)
@@ -47,9 +51,9 @@ class FusedDriver:
         agent = self.agent
         end = agent.steps + steps
         while agent.steps < end:
-            # Calibration happens outside the loop, so a chunk ends where learning starts.
-            stop = end if agent.steps >= agent.settings.learn_start else agent.settings.learn_start
-            self._run_chunk(min(end, stop, agent.steps + self.chunk_steps) - agent.steps)
+            # Calibration happens outside the loop, so a chunk ends where it is due.
+            stop = min(end, agent.calibration.next_fit(agent.steps), agent.steps + self.chunk_steps)
+            self._run_chunk(int(stop) - agent.steps)
             agent.calibrate_if_due()
         return self.log.take()
 
@@ -61,7 +65,9 @@ class FusedDriver:
 
         chunk = self._draw_chunk(steps)
         feed_dict = dict(zip(tf.nest.flatten(loop.chunk), tf.nest.flatten(chunk), strict=True))
+        loop.net.write_variables(agent.net.read_variables())
         result = loop.net.run(loop.result, feed_dict)
+        agent.net.write_variables(loop.net.read_variables())
 
         self.luck.take(result.luck_used)
         self.state, agent.noise = result.state, result.noise
@@ -109,6 +115,20 @@ class FusedDriver:
         self.luck.rng.bit_generator.state = state["rng"]
         self.state = state["state"]
         return True
+
+
+def _check_compiler() -> None:
+    """A loop may fail to compile for many causes. XLA is to blame if nothing compiles."""
+    try:
+        _compile_square()
+    except tf.errors.OpError as error:
+        raise NoCompiler(error.message.strip().splitlines()[0]) from error
+
+
+def _compile_square() -> None:
+    with tf.Graph().as_default(), tf.Session() as session:
+        x = tf.placeholder(tf.float32, [])
+        session.run(tf.function(tf.square, jit_compile=True)(x), {x: 1.0})
 
 
 def _padded(rows: np.ndarray, count: int) -> Any:

@@ -4,6 +4,7 @@
 they are applied to placeholders, and the fused driver applies them inside its loop.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from agents.replay import Batch
 from agents.settings import Settings
 from agents.spaces import Coding
 from agents.targets import best_action, pick
-from agents.tf1 import Tensor, tf
+from agents.tf1 import Tensor, plain_errors, tf
+
+INPUT_LIMIT = 50.0  # in spreads; it guards the net until the next calibration
 
 
 class Update(NamedTuple):
@@ -29,12 +32,17 @@ class QGraph:
     """A graph and a session of the agent's own, so that agents never collide."""
 
     def __init__(
-        self, settings: Settings, coding: Coding, network: Network, target: targets.Target
+        self,
+        settings: Settings,
+        coding: Coding,
+        network: Network,
+        target: targets.Target,
+        seed: int,
     ) -> None:
         self.settings, self.coding, self.network, self.target = settings, coding, network, target
         self.graph = tf.Graph()
         with self.graph.as_default():
-            tf.set_random_seed(0)  # for variables that a user's network function makes
+            tf.set_random_seed(seed)  # for variables that a user's network function makes
             self._build_placeholders()
             self._build_calibration()
             self._build_optimizer()
@@ -83,14 +91,16 @@ class QGraph:
         self.seed = tf.placeholder(tf.int64, [], "seed")  # for the first weights
 
     def _build_calibration(self) -> None:
-        """Values that are set once, when learning starts."""
+        """The scales that `Calibration` sets."""
 
-        def fixed(name: str, value: np.ndarray) -> tf.Variable:
+        def fixed(name: str, value: Any) -> tf.Variable:
             return tf.Variable(value, False, name=name, dtype=tf.float32, use_resource=True)
 
         if self.settings.normalize:
             self.centre = fixed("centre", np.zeros(self.coding.inputs))
             self.spread = fixed("spread", np.ones(self.coding.inputs))
+            self.input_limit = fixed("input_limit", INPUT_LIMIT)
+        self.reward_unit = fixed("reward_unit", 1.0) if self.settings.scale_rewards else 1.0
         if self.settings.distributional:
             low, high = self.settings.support or (-1.0, 1.0)
             self.z = fixed("z", np.linspace(low, high, self.settings.atoms))
@@ -106,13 +116,15 @@ class QGraph:
         if self.coding.states:
             s = tf.cast(s[:, 0], tf.int32)
         elif self.settings.normalize:
-            s = (s - self.centre) / self.spread
+            s = tf.clip_by_value(
+                (s - self.centre) / self.spread, -self.input_limit, self.input_limit
+            )
         layers = Layers(self.settings, self.coding.states, self.seed, noise)
         shared = {"reuse": tf.AUTO_REUSE, "use_resource": True, "auxiliary_name_scope": False}
         with tf.variable_scope(scope, **shared), tf.name_scope(f"{scope}/"):
             outputs = head(self.network(s, layers), layers, self.coding.actions)
         self.noise_size = layers.noise_used
-        return outputs
+        return outputs if self.settings.distributional else outputs * self.reward_unit
 
     def weights(self, scope: str) -> list[tf.Variable]:
         return self.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, scope)
@@ -142,7 +154,8 @@ class QGraph:
         tf.identity(q_eval, "q_eval")
         tf.identity(q_eval_next, "q_eval_next")
         tf.identity(q_next, "q_next")
-        return Update(loss, errors, clipped), self._build_train_op(loss, lr)
+        shown = loss if self.settings.distributional else loss * tf.square(self.reward_unit)
+        return Update(shown, errors, clipped), self._build_train_op(loss, lr)
 
     def _td_losses(
         self, batch: Batch, q_eval: Tensor, q_eval_next: Tensor, q_next: Tensor
@@ -150,7 +163,7 @@ class QGraph:
         with tf.variable_scope("q_target"):
             y = tf.ensure_shape(self.target(batch, q_eval_next, q_next), [None])
             q_target = tf.stop_gradient(y, name="y")
-        td_error = q_target - pick(q_eval, batch.a)
+        td_error = (q_target - pick(q_eval, batch.a)) / self.reward_unit
         return targets.td_loss(td_error, self.settings.loss), td_error, tf.constant(0.0)
 
     def _c51_losses(
@@ -162,6 +175,7 @@ class QGraph:
             a_next = best_action(self.q_values(chooser, self.settings.risk), batch.allowed_next)
             p_next = tf.nn.softmax(pick(logits_next, a_next), name="p_next")  # [B, atoms]
             returns = batch.r[:, None] + batch.discount[:, None] * z  # r + γ(1 − done)·z
+            tf.identity(returns, "returns")
             q_target = tf.stop_gradient(c51.project(returns, p_next, z), name="y")
         losses, kl = c51.cross_entropy_and_kl(q_target, pick(logits, batch.a))
         return losses, kl, c51.clipped_mass(returns, p_next, z)
@@ -180,7 +194,12 @@ class QGraph:
 
     def build_target_copy(self) -> tf.Operation:
         """θ_target ← θ_eval."""
-        pairs = zip(self.weights("target_net"), self.weights("eval_net"), strict=True)
+        everything = self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+        sources = {variable.op.name: variable for variable in everything}
+        pairs = [
+            (variable, sources[variable.op.name.replace("target_net", "eval_net", 1)])
+            for variable in self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES, "target_net")
+        ]
         return tf.group([tf.assign(target, source) for target, source in pairs], name="copy")
 
     def feed(self, batch: Batch, noises: np.ndarray, lr: float) -> dict[Tensor, Any]:
@@ -196,23 +215,27 @@ class QGraph:
     def run(self, fetches: Any, feed_dict: dict[Tensor, Any]) -> Any:
         """`sess.run`. From the first call on, the graph is closed to new ops."""
         self.graph.finalize()
-        return self.session.run(fetches, feed_dict)
-
-    def reopened(self) -> "QGraph":
-        """This graph or, if it is closed to new ops, a new one with the same values."""
-        if not self.graph.finalized:
-            return self
-        twin = QGraph(self.settings, self.coding, self.network, self.target)
-        twin.write_variables(self.read_variables())
-        return twin
+        with plain_errors():
+            return self.session.run(fetches, feed_dict)
 
     def initialize(self, seed: int) -> None:
-        self.session.run(self.init_op, {self.seed: seed})
-        self.session.run(self.copy_op)
+        with plain_errors():
+            self.session.run(self.init_op, {self.seed: seed})
+            self.session.run(self.copy_op)
 
-    def read_variables(self) -> dict[str, np.ndarray]:
-        """Both nets, the optimiser's state and the calibration, by name."""
-        return self.session.run({variable.op.name: variable for variable in self.variables})
+    def restart_optimizer(self) -> None:
+        with self.graph.as_default():
+            self.session.run([variable.initializer for variable in self.optimizer.variables()])
+
+    def read_variables(self, *names: str) -> dict[str, np.ndarray]:
+        """Both nets, the optimiser's state and the scales, by name; or only those named."""
+        by_name = {variable.op.name: variable for variable in self.variables}
+        return self.session.run({name: by_name[name] for name in names or by_name})
+
+    def read_last_layers(self) -> dict[str, np.ndarray]:
+        pattern = r"(eval|target)_net/(q|value|advantage)/(sigma_)?[wb]"
+        names = (variable.op.name for variable in self.variables)
+        return self.read_variables(*(name for name in names if re.fullmatch(pattern, name)))
 
     def write_variables(self, values: dict[str, np.ndarray]) -> None:
         """Set the named variables, by feeding their initialisers."""

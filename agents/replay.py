@@ -88,13 +88,20 @@ class Replay:
         return slots, self.batch(stored, slots, weight)
 
     def batch(self, stored: Array, slots: Array, weight: Array) -> Batch:
-        """Follow each slot for n steps, or to its episode's end, or to the newest row."""
+        """Follow each slot for n steps, or to its episode's end, or to the newest row.
+
+        A row that does not start where the last one ended belongs to another episode.
+        """
         xp, gamma = self.xp, self.settings.gamma
         newest = (stored - 1) % self.capacity
         first = last = self.rows.take(slots, axis=0)
         r, discount = first[:, REWARD], np.float32(gamma)
         for _ in range(self.settings.n_step - 1):
-            goes_on = (last[:, ENDED] < 1) & xp.not_equal(slots, newest)
+            following = self.rows.take((slots + 1) % self.capacity, axis=0)
+            joins = xp.all(
+                xp.equal(following[:, self.state_columns], last[:, self._next_columns]), 1
+            )
+            goes_on = joins & (last[:, ENDED] < 1) & xp.not_equal(slots, newest)
             slots = xp.where(goes_on, (slots + 1) % self.capacity, slots)
             last = self.rows.take(slots, axis=0)
             r = xp.where(goes_on, r + discount * last[:, REWARD], r)
@@ -117,6 +124,12 @@ class Replay:
             priorities = xp.astype(priorities, np.float64)
             self.tree.write(slots, priorities)
             self.top_priority[0] = xp.maximum(self.top_priority[0], xp.max(priorities))
+
+    def forget_priorities(self, stored: int) -> None:
+        """Make all transitions as likely as new ones."""
+        if self.settings.prioritized:
+            self.tree.update(np.arange(min(stored, self.capacity)), 1.0)
+            self.top_priority[0] = 0
 
     def contents(self, stored: int) -> list[np.ndarray]:
         """The arrays, without the rows that are still empty."""

@@ -9,11 +9,13 @@ from agents.errors import SettingError
 from agents.fields import (
     SHARE,
     SWITCH,
+    Needs,
     check_fields,
     number,
     one_of,
     setting,
     several,
+    switch_on,
     whole,
 )
 
@@ -35,6 +37,28 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "alpha": 0.5,
     },
 }
+
+LR_PAST_HORIZON = 0.02  # the share that is used there, if the schedule ends on 0
+
+PRIORITIZED, NOISY, C51 = map(switch_on, ("prioritized", "noisy", "distributional"))
+WEIGHTS = Needs(
+    "--prioritized, with --alpha above 0", lambda values: values["prioritized"] and values["alpha"]
+)
+NOT_C51 = Needs("an agent that is not distributional", lambda values: not values["distributional"])
+NUMBERS = Needs("observations that are not Discrete", lambda values: not values["discrete"])
+FALLING_EPSILON = Needs(
+    "an --epsilon-start that differs from --epsilon",
+    lambda values: values["epsilon_start"] != values["epsilon"],
+)
+TIME_TO_FALL = Needs("an --explore-share above 0", lambda values: values["explore_share"])
+A_SCHEDULE = Needs(
+    "an epsilon, a learning rate or a beta that changes",
+    lambda values: (
+        (FALLING_EPSILON.holds(values) and TIME_TO_FALL.holds(values))
+        or values["lr_decay"] < 1
+        or (WEIGHTS.holds(values) and values["beta"] < 1)
+    ),
+)
 
 
 @dataclass
@@ -62,11 +86,12 @@ class Settings:
         one_of("scaled", "classic"),
         "first weights: scaled to the layer, or N(0, 0.3^2) with biases 0.1",
     )
-    normalize: bool = setting(
-        False, SWITCH, "standardise observations by those seen before learning starts"
+    normalize: bool = setting(True, SWITCH, "standardise each input by the values seen", NUMBERS)
+    scale_rewards: bool = setting(
+        True, SWITCH, "measure TD errors in units of a typical reward", NOT_C51
     )
     gamma: float = setting(0.99, SHARE, "discount per step")
-    loss: str = setting("mse", one_of("mse", "huber"), "loss on the TD error")
+    loss: str = setting("mse", one_of("mse", "huber"), "loss on the TD error", NOT_C51)
     optimizer: str = setting("adam", one_of("adam", "rmsprop"), "the optimiser")
     lr: float = setting(1e-3, number(0, above=True), "learning rate at the start")
     lr_decay: float = setting(1.0, SHARE, "share of the learning rate that is left at the horizon")
@@ -79,32 +104,35 @@ class Settings:
     learn_every: int = setting(1, whole(1), "steps between rounds of updates")
     learn_repeats: int = setting(1, whole(1, 1024), "updates in a round")
     target_every: int = setting(200, whole(1), "updates between copies to the target net")
-    horizon: int = setting(20_000, whole(1), "steps over which the schedules run")
+    horizon: int = setting(20_000, whole(1), "steps over which the schedules run", A_SCHEDULE)
 
     # Exploration.
     epsilon: float = setting(None, SHARE, "final chance of a random action (0.05, or 0 if noisy)")
     epsilon_start: float = setting(
-        None, SHARE, "first chance of a random action (1, or epsilon if noisy)"
+        None, SHARE, "first chance of a random action (1, or epsilon if noisy)", TIME_TO_FALL
     )
-    explore_share: float = setting(0.2, SHARE, "share of the horizon over which epsilon falls")
+    explore_share: float = setting(
+        0.2, SHARE, "share of the horizon over which epsilon falls", FALLING_EPSILON
+    )
 
     # Details of single switches.
-    alpha: float = setting(0.6, SHARE, "prioritized: priority = (|error| + 0.01)^alpha")
+    alpha: float = setting(0.6, SHARE, "priority = (|error| + 0.01)^alpha", PRIORITIZED)
     beta: float = setting(
-        0.4, SHARE, "prioritized: first exponent of the importance weights; it rises to 1"
+        0.4, SHARE, "first exponent of the importance weights; it rises to 1", WEIGHTS
     )
-    centred: bool = setting(True, SWITCH, "dueling: subtract the mean advantage")
-    sigma: float = setting(0.5, number(0), "noisy: first size of the weight noise")
+    centred: bool = setting(True, SWITCH, "subtract the mean advantage", switch_on("dueling"))
+    sigma: float = setting(0.5, number(0), "first size of the weight noise", NOISY)
     noise_per: str = setting(
-        "step", one_of("step", "episode"), "noisy: how long acting keeps one draw of noise"
+        "step", one_of("step", "episode"), "how long acting keeps one draw of noise", NOISY
     )
-    atoms: int = setting(51, whole(2, 501), "distributional: points on the support")
+    atoms: int = setting(51, whole(2, 501), "points on the support", C51)
     support: tuple[float, float] | None = setting(
         None,
         several(number(-1e30, 1e30), "MIN,MAX", 2, 2),
-        "distributional: lowest and highest return (from gamma and the rewards)",
+        "lowest and highest return (fitted to the returns as they occur)",
+        C51,
     )
-    risk: float = setting(0.0, number(), "distributional: act on mean - risk * std")
+    risk: float = setting(0.0, number(), "act on mean - risk * std", C51)
 
     def __post_init__(self) -> None:
         if self.epsilon is None:
@@ -116,13 +144,11 @@ class Settings:
             raise SettingError("support", f"needs MIN below MAX, not {self.support}")
         if self.risk and not self.distributional:
             raise SettingError("risk", "needs a distributional agent, such as c51 or rainbow")
-        if self.calibrates:
-            self.learn_start = max(self.learn_start, 32)
 
     @property
-    def calibrates(self) -> bool:
-        """Whether something is measured on the steps before learning starts."""
-        return self.normalize or (self.distributional and self.support is None)
+    def first_update(self) -> int:
+        """The count of steps that it follows."""
+        return (self.learn_start // self.learn_every + 1) * self.learn_every
 
     # The schedules take a count of steps, or an array of counts.
 
@@ -133,7 +159,8 @@ class Settings:
         return _linear(self.beta, 1.0, steps, self.horizon)
 
     def lr_at(self, steps: Any) -> Any:
-        return _linear(self.lr, self.lr * self.lr_decay, steps, self.horizon)
+        lr = _linear(self.lr, self.lr * self.lr_decay, steps, self.horizon)
+        return np.where((lr == 0) & (steps > self.horizon), self.lr * LR_PAST_HORIZON, lr)
 
     def updates_due(self, steps: Any) -> Any:
         """How many updates follow the step that brings the count to `steps`."""

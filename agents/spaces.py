@@ -1,6 +1,7 @@
 """Gymnasium's observations and actions, as the numbers that the agent works on."""
 
 import operator
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from gymnasium import spaces
 from agents.errors import BadSpace, BadStep, CheckpointError
 
 MOST_INPUTS = 1 << 22  # state numbers are kept as float32, which holds these exactly
+MOST_REMEMBERED = 1024  # observations that were acted on and have not been stored yet
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
@@ -32,6 +34,8 @@ class Coding:
             raise BadSpace(f"an observation has {width:,} values; the limit is {MOST_INPUTS:,}")
         self.states = width if isinstance(observation_space, spaces.Discrete) else None
         self.inputs = 1 if self.states else width
+        self._acted_on: dict[int, tuple[Any, np.ndarray]] = {}  # by the observation's id
+        self._last_next: tuple[Any, Any] = (None, None)
 
     def encode(self, observation: Any) -> np.ndarray:
         """A checked copy of `observation`: [inputs]."""
@@ -40,11 +44,34 @@ class Coding:
             return np.array([index_in(space, observation, "observation")], np.float32)
         try:
             row = _flatten(space, observation)
-        except (TypeError, ValueError, LookupError) as error:
+        except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise BadStep(f"the observation does not fit {space}: {error}") from error
         if not np.isfinite(row).all():
             raise BadStep("the observation holds NaN or infinity")
         return row
+
+    # Some environments change their one observation array in place, so that by the time a
+    # step is stored, `s` has turned into `s_next`.
+
+    def remember(self, s: Any) -> np.ndarray:
+        """Encode `s` to act on it, and keep that for `encode_step`."""
+        row = self.encode(s)
+        if len(self._acted_on) == MOST_REMEMBERED:
+            del self._acted_on[next(iter(self._acted_on))]
+        self._acted_on[id(s)] = s, row
+        return row
+
+    def encode_step(self, s: Any, s_next: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Both observations of a step, with `s` as it was when the agent acted on it."""
+        row_next, (last, row_of_last) = self.encode(s_next), self._last_next
+        _, row = self._acted_on.pop(id(s), (None, None))
+        if row is None and s is s_next is last and (row_next != row_of_last).any():
+            raise BadStep(
+                "s and s_next are one object that changes in place: copy s before the step"
+            )
+        row = self.encode(s) if row is None else row
+        self._last_next = s_next, row_next
+        return row, row_next
 
     def encode_each(self, observations: Any) -> np.ndarray:
         """[len(observations), inputs]."""
@@ -60,6 +87,12 @@ class Coding:
         if not mask.any():
             raise BadStep("the action mask allows no action")
         return mask
+
+    def next_choices(self, mask: Any, terminated: Any, truncated: Any) -> tuple[np.ndarray, bool]:
+        """The actions allowed after a step, and whether nothing follows it to bootstrap from."""
+        if terminated or (truncated and mask is not None and not np.any(mask)):
+            return self.all_allowed, True
+        return self.choices(mask), False
 
     def choices_in_each(self, count: int, action_masks: Any) -> np.ndarray:
         """[count, actions]."""
@@ -88,6 +121,8 @@ def _flatten(space: spaces.Space[Any], value: Any) -> np.ndarray:
                 raise ValueError(f"it has {len(value)} parts")
             return np.concatenate(list(map(_flatten, space.spaces, value)))
         case spaces.Dict():
+            if not value.keys() >= space.spaces.keys():  # a loaded agent has plain keys
+                value = {_plain(key): part for key, part in value.items()}
             return np.concatenate([_flatten(part, value[key]) for key, part in space.items()])
         case spaces.Discrete():
             index_in(space, value, "part")
@@ -111,7 +146,7 @@ def check_reward(r: float) -> None:
         raise BadStep(f"the reward is {r}, not a finite number")
 
 
-def index_in(space: spaces.Discrete[Any], value: Any, what: str) -> int:
+def index_in(space: spaces.Discrete, value: Any, what: str) -> int:
     """The place of `value` in `space`, which need not start at 0."""
     first, count = int(space.start), int(space.n)
     try:
@@ -139,11 +174,25 @@ def describe(space: spaces.Space[Any]) -> dict[str, Any]:
         case spaces.Tuple():
             return {"kind": "Tuple", "parts": [describe(part) for part in space.spaces]}
         case spaces.Dict():
-            return {"kind": "Dict", "parts": [[key, describe(part)] for key, part in space.items()]}
+            parts = [[_plain(key), describe(part)] for key, part in space.items()]
+            return {"kind": "Dict", "parts": parts}
     raise BadSpace(
         f"{type(space).__name__} observations are not supported: "
         "use Discrete or Box, or tuples and dicts of them"
     )
+
+
+def _plain(key: Any) -> Any:
+    """A `Dict`'s key in a form that JSON keeps. Numbers and text still equal the original."""
+    if isinstance(key, np.generic):
+        return _plain(key.item())
+    if isinstance(key, Enum):
+        return key.value if isinstance(key, int | str) else str(key)
+    if isinstance(key, int | float | str | None):
+        return key
+    if isinstance(key, tuple):
+        return repr(tuple(map(_plain, key)))
+    raise BadSpace(f"the Dict key {key!r} cannot be saved: use text, numbers, enums or tuples")
 
 
 def rebuild(description: dict[str, Any]) -> spaces.Space[Any]:

@@ -41,7 +41,7 @@ class TabularAgent:
     ) -> None:
         if not isinstance(observation_space, Discrete):
             raise BadSpace(f"a table needs Discrete observations, not {observation_space}")
-        self.settings, self.observation_space = TabularSettings(**settings), observation_space
+        self.settings = TabularSettings(**settings)
         self.coding = spaces.Coding(observation_space, action_space)
         self.shape = (1 + self.settings.double, int(observation_space.n), self.coding.actions)
         if self.shape[1] * self.shape[2] > MOST_ENTRIES:
@@ -66,7 +66,7 @@ class TabularAgent:
 
     def choose_action(self, s: Any, action_mask: Any = None) -> int:
         """An ε-greedy action."""
-        s, allowed = self._index(s), self.coding.choices(action_mask)[None]
+        s, allowed = int(self.coding.remember(s)[0]), self.coding.choices(action_mask)[None]
         epsilon = tabular_rules.epsilon_at(self.rules, self.steps, self.episodes, self.visits, s)
         coin, uniform = self.rng.random(), self.rng.random()
         action = tabular_rules.choose_action(self.tables, s, allowed, 0, epsilon, coin, uniform)
@@ -84,9 +84,10 @@ class TabularAgent:
     ) -> None:
         """Hold one step for `learn`. Only `terminated` stops bootstrapping."""
         spaces.check_reward(r)
-        a, terminated = self.coding.action_index(a), bool(terminated)
-        transition = (self._index(s), a, float(r), self._index(s_next), terminated)
-        allowed_next = self.coding.choices(None if terminated else next_action_mask)
+        coding = self.coding
+        allowed_next, terminated = coding.next_choices(next_action_mask, terminated, truncated)
+        a, (s, s_next) = coding.action_index(a), coding.encode_step(s, s_next)
+        transition = (int(s[0]), a, float(r), int(s_next[0]), terminated)
         self._waiting.append((transition, allowed_next[None], terminated or bool(truncated)))
 
     def learn(self) -> TableUpdate | None:
@@ -129,9 +130,6 @@ class TabularAgent:
         allowed = self.coding.choices_in_each(len(states), action_masks)
         q = np.where(allowed, self.q_values(states), -np.inf)
         return q.argmax(axis=1) + self.coding.first_action
-
-    def _index(self, s: Any) -> int:
-        return spaces.index_in(self.observation_space, s, "observation")
 
     def save(self, folder: checkpoint.Folder) -> None:
         """Save all that is needed to act, or to go on learning as if never stopped."""

@@ -4,13 +4,14 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, typeof, types
+from numba import typeof, types
 
 from agents.checkpoint import State
+from agents.compiling import compiled
 from agents.errors import CheckpointError
 from agents.luck import DrawLuck, Luck
 from agents.tabular import TabularAgent
-from agents.tabular_rules import NUMBA_OPTIONS, run_steps
+from agents.tabular_rules import run_steps
 
 CHUNK_STEPS = 50_000
 
@@ -46,6 +47,7 @@ class TabularDriver:
     def run(self, steps: int) -> np.ndarray:
         """Act and learn. Returns the episodes that ended, as rows of step, return and length."""
         agent, world, episodes = self.agent, self.world, [np.empty((0, 3))]
+        agent.learn()  # on any steps that the user has stored
         for done in range(0, steps, CHUNK_STEPS):
             arguments = self._arguments(min(CHUNK_STEPS, steps - done))
             self.place, counters, ended, luck_used = self._loop(world.start, world.step, *arguments)
@@ -95,4 +97,4 @@ def _compile(arguments: tuple[Any, ...]) -> Any:
     start = types.Tuple((state, index))(model, luck)
     step = types.Tuple((state, index, types.float64, types.boolean))(model, state, index, luck)
     signature = (types.FunctionType(start), types.FunctionType(step), *arguments)
-    return njit(signature, **NUMBA_OPTIONS)(run_steps)
+    return compiled(run_steps, signature)

@@ -7,14 +7,15 @@ The loop shares this file because Numba renews its cache only when a function's 
 changes.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+
+from agents.compiling import compiled
 
 LINEAR, EPISODES, VISITS = range(3)  # the rules for ε
-NUMBA_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy"}
-inlined = njit(forceinline=True, **NUMBA_OPTIONS)
+inlined = partial(compiled, forceinline=True)
 
 
 class Rules(NamedTuple):

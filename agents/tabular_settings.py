@@ -3,11 +3,30 @@
 from dataclasses import dataclass
 
 from agents.errors import SettingError
-from agents.fields import SHARE, SWITCH, check_fields, number, one_of, setting, several, whole
+from agents.fields import (
+    SHARE,
+    SWITCH,
+    Needs,
+    check_fields,
+    number,
+    one_of,
+    setting,
+    several,
+    whole,
+)
 
 TABULAR_VARIANTS = {"q-learning": {"double": False}, "double-q": {"double": True}}
 EPSILON_RULES = ("linear", "episodes", "visits")
 MOST_ENTRIES = 20_000_000  # states × actions
+
+LINEAR_RULE = Needs("--epsilon-rule linear", lambda values: values["epsilon_rule"] == "linear")
+A_SCHEDULE = Needs(
+    "an epsilon or a step size that falls in time",
+    lambda values: (
+        (LINEAR_RULE.holds(values) and values["epsilon_start"] != values["epsilon"])
+        or values["lr_decay"] < 1
+    ),
+)
 
 
 @dataclass
@@ -21,23 +40,25 @@ class TabularSettings:
     lr: float = setting(0.1, number(0, 1, above=True), "step size at the start")
     lr_decay: float = setting(1.0, SHARE, "share of the step size that is left at the horizon")
     lr_power: float = setting(
-        0.0, SHARE, "tables: divide the step size by an entry's updates to this power"
+        0.0, SHARE, "divide the step size by an entry's updates to this power"
     )
-    horizon: int = setting(20_000, whole(1), "steps over which the schedules run")
+    horizon: int = setting(20_000, whole(1), "steps over which the schedules run", A_SCHEDULE)
     epsilon: float = setting(0.1, SHARE, "final chance of a random action")
     epsilon_start: float = setting(
-        None, SHARE, "first chance of a random action, on the linear rule (epsilon)"
+        None, SHARE, "first chance of a random action (epsilon)", LINEAR_RULE
     )
     epsilon_rule: str = setting(
         "linear",
         one_of(*EPSILON_RULES),
-        "tables: fall in a line, or add 1/(episode + 1), or add 1/sqrt(the state's visits)",
+        "fall in a line, or add 1/(episode + 1), or add 1/sqrt(the state's visits)",
     )
     first_values: tuple[float, float] = setting(
         (0.0, 0.0),
         several(number(-1e30, 1e30), "MIN,MAX", 2, 2),
-        "tables: entries start uniform on this range",
+        "entries start uniform on this range",
     )
+
+    first_update = 1  # a table learns from every step
 
     def __post_init__(self) -> None:
         if self.epsilon_start is None:

@@ -12,7 +12,8 @@ from agents.tf1 import Tensor, tf
 
 abs, cos, sin, stack = tf.abs, tf.cos, tf.sin, tf.stack
 maximum, minimum, not_equal, where = tf.maximum, tf.minimum, tf.not_equal, tf.where_v2
-max, min, sum = tf.reduce_max, tf.reduce_min, tf.reduce_sum
+all, max, min, sum = tf.reduce_all, tf.reduce_max, tf.reduce_min, tf.reduce_sum
+equal = tf.equal
 concatenate, zeros_like, astype = tf.concat, tf.zeros_like, tf.cast
 
 

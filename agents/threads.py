@@ -24,6 +24,7 @@ def use_one_thread() -> None:
     global _process_is_ours
     _process_is_ours = True
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # no faster here, and it prints a notice
     os.environ.setdefault("XLA_FLAGS", " ".join(XLA_FLAGS))
 
 

@@ -56,14 +56,15 @@ def largest_gap(fused: FusedDriver, python: PythonDriver) -> float:
 
 
 def _hand_over(fused: FusedDriver, python: PythonDriver) -> None:
-    env, place = python.env, fused.get_state()
+    env, place = python.env.unwrapped, fused.get_state()
     assert isinstance(env, MazeEnv)
     fused.agent.total_loss = 0.0  # so that one step's loss is compared, not the sum of all
     python.agent.set_state(deepcopy(fused.agent.get_state()))
     python.log.set_state(place["log"])
     env.state, env.elapsed = int(place["state"]), python.log.length
     env.np_random.bit_generator.state = place["rng"]
-    python.s = env.observe(env.state)
+    python.env.s, python.between_episodes = env.observe(env.state), False
+    python.env.leave()
 
 
 def _after_one_step(driver: FusedDriver | PythonDriver) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.fields import whole
 from agents.threads import use_one_thread
-from dqn_lab.errors import UsageError
+from dqn_lab.errors import UsageError, tell
 from dqn_lab.flags import Parser, reader
 from dqn_lab.options import RunOptions
 from dqn_lab.plan import Plan, make_plan
@@ -67,7 +67,13 @@ class Command:
             folder = RunFolder(self.resume, resumed=True)
             return folder.saved_plan(self.task_type, self.given), folder
         plan = make_plan(self.task_type, self.given)
-        return plan, RunFolder.create(self.out, plan)
+        return plan, self.create_folder(plan)
+
+    def create_folder(self, plan: Plan, **extra: object) -> RunFolder:
+        folder = RunFolder.create(self.out, plan, **extra)
+        for notice in plan.notices():
+            tell(notice)
+        return folder
 
 
 def make_parser(

@@ -1,12 +1,16 @@
 """Every expected failure ends a command with one line and its exit status."""
 
+import io
+import os
+import re
+import shlex
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agents.errors import BadSpace, BadStep, CheckpointError, Diverged, SettingError
+from agents.errors import BadSpace, BadStep, CheckpointError, Diverged, GraphFailed, SettingError
 from maze_env.grid import MazeError
 
 
@@ -19,7 +23,7 @@ class RunFailed(RuntimeError):
 
 
 REFUSALS = (UsageError, SettingError, MazeError, BadSpace, CheckpointError)  # exit status 2
-FAILURES = (RunFailed, BadStep, Diverged, OSError, MemoryError)  # exit status 1
+FAILURES = (RunFailed, BadStep, Diverged, GraphFailed, OSError, MemoryError)  # exit status 1
 
 
 def flag(name: str) -> str:
@@ -37,11 +41,31 @@ def describe(error: BaseException) -> str:
             text = f"{error.filename or 'cannot write'}: {error.strerror}"
         case MemoryError():
             text = "out of memory: try a smaller --memory or a smaller network"
-        case UsageError() | RunFailed() | MazeError() | BadSpace() | CheckpointError() | Diverged():
+        case (
+            UsageError()
+            | RunFailed()
+            | GraphFailed()
+            | MazeError()
+            | BadSpace()
+            | CheckpointError()
+            | Diverged()
+        ):
             text = str(error)
         case _:
             text = f"{type(error).__name__}: {error}"
     return " ".join(text.split())
+
+
+def printable(text: str) -> str:
+    """Bytes of a file name that are not UTF-8 cannot be drawn or saved, so they become \\xNN."""
+    return os.fsencode(text).decode(errors="backslashreplace")
+
+
+def quote(word: str, system: str = os.name) -> str:
+    """`word` as the user's shell takes it. cmd.exe knows double quotes alone."""
+    if system != "nt":
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w.:/\\-]+", word) else '"' + word.replace('"', '""') + '"'
 
 
 def tell(message: str) -> None:
@@ -71,17 +95,27 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    usual = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
-    except REFUSALS as error:
+    except (Exception, KeyboardInterrupt) as error:
+        # A library that is interrupted while it loads may raise an error of its own instead.
+        if signals or isinstance(error, KeyboardInterrupt):
+            details = error.args if isinstance(error, KeyboardInterrupt) else ()
+            tell(": ".join(["interrupted", *details]))
+            sys.exit(130)
+        if not isinstance(error, REFUSALS + FAILURES):
+            raise
         tell(f"error: {describe(error)}")
-        sys.exit(2)
-    except FAILURES as error:
-        tell(f"error: {describe(error)}")
-        sys.exit(1)
-    except KeyboardInterrupt as interrupt:
-        tell(": ".join(["interrupted", *interrupt.args]))
-        sys.exit(130)
+        sys.exit(2 if isinstance(error, REFUSALS) else 1)
     finally:
-        signal.signal(signal.SIGTERM, usual_handler)
+        for number, handler in usual.items():
+            signal.signal(number, handler)

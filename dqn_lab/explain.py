@@ -164,7 +164,7 @@ class _NetworkUpdate:
             columns = {"KL": result.errors}
         else:
             heading = "The target is y = r + discount * picked"
-            columns = {"y": y, "Q_eval(s, a)": before, "TD error": result.errors}
+            columns = {"y": y, "Q_eval(s, a)": before, "TD error": y - before}
         if self.settings.prioritized:
             heading += f",\nand the importance weights use beta = {self.beta:.2f}"
             columns["weight"] = self.batch.weight
@@ -181,7 +181,7 @@ def _table_updates(plan: Plan, agent: Any) -> Iterator[str]:
     """The first steps of a new episode. A table learns from each alone."""
     names, coding = "AB" if agent.settings.double else "Q", agent.coding
     yield "A table has a row for each state s, and in it a value for each action a."
-    with plan.task.make_env(tabular=True) as env:
+    with plan.task.spare_env() as env:
         s, info = env.reset(seed=plan.run.seed)
         for _ in range(BATCH_SIZE):
             a = agent.choose_action(s, info.get("action_mask"))
@@ -192,26 +192,26 @@ def _table_updates(plan: Plan, agent: Any) -> Iterator[str]:
             done = agent.learn()
 
             yield from _block(
-                f"s = {s}, a = {a}, r = {r:z.3f}, s' = {s_next}" + ", terminated" * terminated,
+                f"s = {s}, a = {a}, r = {r:z.5g}, s' = {s_next}" + ", terminated" * terminated,
                 {"table": list(names), "at s": at_s, "at s'": at_next},
             )
             learner, judge, column = done.learner, -1 - done.learner, coding.action_index(a)
             entry = f"{names[learner]}(s, {a})"
             if terminated:
                 yield f"  {names[learner]} learns, and nothing follows the end"
-                yield f"  target   = r = {done.target:z.3f}"
+                yield f"  target   = r = {done.target:z.5g}"
             else:
                 a_next = done.a_next + coding.first_action
                 yield f"  {names[learner]} learns, and its best action at s' is {a_next}"
                 yield (
-                    f"  target   = r + gamma * {names[judge]}(s', {a_next}) = {r:z.3f} + "
-                    f"{agent.settings.gamma:g} * {at_next[judge, done.a_next]:z.3f} = "
-                    f"{done.target:z.3f}"
+                    f"  target   = r + gamma * {names[judge]}(s', {a_next}) = {r:z.5g} + "
+                    f"{agent.settings.gamma:g} * {at_next[judge, done.a_next]:z.5g} = "
+                    f"{done.target:z.5g}"
                 )
-            yield f"  TD error = target - {entry} = {done.td_error:z.3f}"
+            yield f"  TD error = target - {entry} = {done.td_error:z.5g}"
             yield (
                 f"  {entry} moves by {done.step_size:.3g} of that, from "
-                f"{at_s[learner, column]:z.3f} to {agent.tables[learner, row, column]:z.3f}"
+                f"{at_s[learner, column]:z.5g} to {agent.tables[learner, row, column]:z.5g}"
             )
             if terminated or truncated:
                 return
@@ -219,15 +219,23 @@ def _table_updates(plan: Plan, agent: Any) -> Iterator[str]:
 
 
 def _block(heading: str, columns: dict[str, Any]) -> Iterator[str]:
-    texts = [[name, *map(_cell, values)] for name, values in columns.items()]
+    texts = [[name, *_cells(values)] for name, values in columns.items()]
     widths = [max(map(len, column)) for column in texts]
     yield f"\n{heading}"
     for row in zip(*texts, strict=True):
         yield "  " + "   ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
 
 
-def _cell(value: Any) -> str:
+def _cells(column: Any) -> list[str]:
+    """Three decimals, unless they would show next to nothing of the column's numbers."""
+    numbers = np.asarray(column)
+    is_tiny = numbers.dtype.kind == "f" and 0 < np.abs(numbers).max() < 0.01
+    return [_cell(value, " z.2e" if is_tiny else " z.3f") for value in column]
+
+
+def _cell(value: Any, style: str) -> str:
     if np.size(value) > 1:
-        return f"[{' '.join(map(_cell, value[:MOST_SHOWN]))}{' ...' * (len(value) > MOST_SHOWN)}]"
+        shown = " ".join(_cell(part, style) for part in value[:MOST_SHOWN])
+        return f"[{shown}{' ...' * (len(value) > MOST_SHOWN)}]"
     value = np.asarray(value).item()
-    return f"{value: z.3f}" if isinstance(value, float) else str(value)
+    return format(value, style) if isinstance(value, float) else str(value)

@@ -41,7 +41,9 @@ class Parser(argparse.ArgumentParser):
                 how = {"action": argparse.BooleanOptionalAction}
             elif kind.metavar == "KEY=VALUE":
                 how["action"] = _Merge
-            group.add_argument(*names, help=field.metadata["meaning"], **how)
+            meaning, needs = field.metadata["meaning"], field.metadata["needs"]
+            meaning += f"; needs {needs.what}" if needs else ""
+            group.add_argument(*names, help=meaning, **how)
 
     def read(self, arguments: list[str] | None = None) -> dict[str, Any]:
         """argparse takes the -10,10 of `--support -10,10` for a flag, so it is joined on."""

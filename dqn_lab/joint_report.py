@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dqn_lab import plots
-from dqn_lab.logs import read_logs
-from dqn_lab.plan import Plan
+from dqn_lab.logs import Logs
+from dqn_lab.plan import Plan, different_environments
 from dqn_lab.run_folder import RunFolder
 from dqn_lab.statistics import interquartile_mean
 from dqn_lab.task import Values
@@ -37,8 +37,10 @@ def write_joint_report(
 ) -> str:
     """Writes results.csv, summary.json and report.png. Returns the result for the terminal."""
     compares = len({agent for agent, _ in paths}) > 1
+    steps = max(summary["steps"] for summary in summaries.values())
     curves = pd.concat(
-        _curves(paths[key], plan.run.steps).assign(method=key[0], seed=key[1]) for key in summaries
+        _curves(Logs(paths[key], plan.task.score_names), steps).assign(method=key[0], seed=key[1])
+        for key in summaries
     )
     table = long_table(curves)
     root.write_text("results.csv", table.to_csv(index=False, lineterminator="\n"))
@@ -50,15 +52,30 @@ def write_joint_report(
         lines += _verdict(
             f"{agent} on {plan.task.title}" if compares else plan.title, scores[agent]
         )
-    first = next(iter(scores.values()))
-    root.write_json("summary.json", (scores if compares else first) | {"failed": failures})
+    first, environments = next(iter(scores.values())), _count_environments(plan, paths, summaries)
+    facts = {"environments": environments, "failed": failures}
+    root.write_json("summary.json", (scores if compares else first) | facts)
+    notes = []
+    if environments > 1:
+        notes.append(different_environments(plan, environments))
+    if stopped := sum("reached_stop_at" in summary for summary in summaries.values()):
+        notes.append(
+            f"{stopped} of the runs reached --stop-at, and keep their last values from then"
+        )
 
     if plan.run.pictures and len(table):
         seeds = len({seed for _, seed in paths})
         failed = f" ({len(failures)} of the runs failed)" if failures else ""
         title = f"{plan.task.title if compares else plan.title}, {seeds} seeds{failed}\n{AVERAGE}"
-        _draw(table, title, first.get("ceiling_return"), root.path)
-    return "\n".join(lines)
+        _draw(table, "\n".join([title, *notes]), first.get("ceiling_return"), root.path)
+    return "\n".join(lines + notes)
+
+
+def _count_environments(plan: Plan, paths: dict[Key, Path], summaries: dict[Key, Values]) -> int:
+    if names := plan.task.file_names:
+        files = (paths[key] / name for key in summaries for name in names)
+        return len({path.read_bytes() for path in files if path.exists()})
+    return len({seed for _, seed in summaries}) if plan.task.drawn_from_seed else 1
 
 
 def _verdict(title: str, scores: Values) -> Iterator[str]:
@@ -66,9 +83,14 @@ def _verdict(title: str, scores: Values) -> Iterator[str]:
     for name, label in METRICS.items():
         if name in scores:
             low, high = scores[f"{name}_interval"]
-            yield f"  {label}: {scores[name]:.4g} ({low:.4g} to {high:.4g})"
+            interval = f" ({low:.4g} to {high:.4g})" * (scores["seeds"] > 1)
+            yield f"  {label}: {scores[name]:.4g}{interval}"
     if "solved_seeds" in scores:
-        yield f"  solved: {scores['solved_seeds']} of {scores['seeds']}"
+        nearly = scores["nearly_solved_seeds"] - scores["solved_seeds"]
+        yield (
+            f"  solved: {scores['solved_seeds']} of {scores['seeds']}"
+            + f", and {nearly} more nearly" * bool(nearly)
+        )
     if "ceiling_return" in scores:
         yield f"  ceiling: {scores['ceiling_return']:.4g}"
 
@@ -89,11 +111,12 @@ def _draw(table: pd.DataFrame, title: str, ceiling: float | None, folder: Path) 
 def long_table(curves: pd.DataFrame) -> pd.DataFrame:
     """From `metric,method,seed,x,value` to `metric,method,x,value,low,high`.
 
-    A point that some seed lacks is left out.
+    A seed that lacks a point keeps its last value there.
     """
     parts = [pd.DataFrame(columns=["metric", "method", "x", "value", "low", "high"])]
     for (metric, method), rows in curves.groupby(["metric", "method"], sort=False):
-        by_seed = rows.pivot(index="seed", columns="x", values="value").dropna(axis=1)
+        by_seed = rows.dropna().pivot(index="seed", columns="x", values="value")
+        by_seed = by_seed.ffill(axis=1).dropna(axis=1)
         if by_seed.size:
             estimate = interquartile_mean(by_seed.to_numpy(float))._asdict()
             parts.append(
@@ -102,8 +125,8 @@ def long_table(curves: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts[1:] or parts)
 
 
-def _curves(folder: Path, steps: int) -> pd.DataFrame:
-    logs, columns = read_logs(folder), {}
+def _curves(files: Logs, steps: int) -> pd.DataFrame:
+    logs, columns = files.read(), {}
     if "episodes" in logs:
         span = -(-steps // POINTS)
         ends = (-(-logs["episodes"]["step"] // span) * span).clip(upper=steps)
@@ -123,7 +146,8 @@ def _final_scores(finals: list[Values]) -> Values:
             value, low, high = interquartile_mean(np.array([final[name] for final in finals]))
             scores |= {name: float(value), f"{name}_interval": [float(low), float(high)]}
     if "solved" in finals[0]:
-        scores["solved_seeds"] = sum(final["solved"] for final in finals)
+        for name in ("solved", "nearly_solved"):
+            scores[f"{name}_seeds"] = sum(final[name] for final in finals)
     if "ceiling_return" in finals[0]:
         scores["ceiling_return"] = finals[0]["ceiling_return"]
     return scores

@@ -18,7 +18,7 @@ def make_agent(plan: Plan) -> Any:
 
     logging.getLogger("tensorflow").setLevel(logging.ERROR)  # the 1.x interface warns of its age
     agent_type = agents.TabularAgent if plan.tabular else agents.DQN
-    return agent_type(*plan.spaces(), seed=plan.run.seed, **asdict(plan.settings))
+    return agent_type(*plan.task.spaces(), seed=plan.run.seed, **asdict(plan.settings))
 
 
 def make_driver(plan: Plan) -> Any:
@@ -37,7 +37,7 @@ def make_driver(plan: Plan) -> Any:
     if plan.run.driver == "fused" and (driver := _make_fused_driver(plan, agent)):
         _last.key, _last.driver = key, driver
         return driver
-    return PythonDriver(agent, plan.task.make_env(plan.tabular), plan.run.seed)
+    return PythonDriver(agent, plan.task.env, plan.run.seed)
 
 
 def _make_fused_driver(plan: Plan, agent: Any) -> Any:

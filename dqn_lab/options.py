@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from agents.fields import SWITCH, check_fields, number, one_of, setting, whole
+from agents.fields import SWITCH, Needs, check_fields, number, one_of, setting, whole
 from agents.settings import VARIANTS
 from agents.tabular_settings import TABULAR_VARIANTS
 
 AGENTS = VARIANTS | TABULAR_VARIANTS
 SEED = whole(0, 2**63)
+EPISODES_TO_PLAY = Needs("--eval-episodes above 0", lambda values: values["eval_episodes"])
 
 
 @dataclass
@@ -24,7 +25,10 @@ class RunOptions:
     steps: int = setting(None, whole(1), "the budget, in environment steps")
     seed: int = setting(0, SEED, "the seed of all random numbers")
     eval_every: int = setting(
-        None, whole(0), "steps between greedy evaluations (0: the final one alone)"
+        None,
+        whole(0),
+        "steps between greedy evaluations (0: the final one alone)",
+        EPISODES_TO_PLAY,
     )
     eval_episodes: int = setting(
         None, whole(0, 100_000), "episodes in each evaluation (0: no evaluation)"

@@ -1,25 +1,24 @@
 """From a user's flags to every setting of a run."""
 
 import tomllib
-from dataclasses import asdict, dataclass
+from dataclasses import Field, asdict, dataclass, fields
 from importlib.resources import files as package_files
 from importlib.util import find_spec
-from itertools import pairwise
 from typing import Any
 
 from agents.errors import SettingError
-from agents.replay import Replay
+from agents.fields import check_value
 from agents.settings import Settings
-from agents.tabular_settings import MOST_ENTRIES, TABULAR_VARIANTS, TabularSettings
-from dqn_lab.errors import UsageError
+from agents.spaces import Coding
+from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
+from dqn_lab.errors import flag
+from dqn_lab.limits import refuse_if_too_large
 from dqn_lab.options import AGENTS, RunOptions
-from dqn_lab.task import Files, Task, Values, build, names_of
+from dqn_lab.resolver import NO_OPINION, Resolver
+from dqn_lab.task import Files, Task, Values, build
 
 EVALUATIONS = 20  # in a run, by default
 SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional")
-LARGEST_NUMBER = 1e30  # the graph computes in float32
-MOST_WEIGHTS = 50_000_000  # in one net
-MOST_BATCH_VALUES = 250_000_000  # in one tensor of an update
 
 
 @dataclass
@@ -27,6 +26,7 @@ class Plan:
     task: Task
     run: RunOptions
     settings: Any  # `Settings` or `TabularSettings`
+    sources: dict[str, str]  # where each value came from
 
     @property
     def tabular(self) -> bool:
@@ -49,55 +49,47 @@ class Plan:
             parts.append(f"{actual['n_step']}-step")
         return ", ".join([self.run.agent, *parts])
 
-    def spaces(self) -> tuple[Any, Any]:
-        """Of the observations and of the actions."""
-        env = self.task.make_env(self.tabular)
-        env.close()
-        return env.observation_space, env.action_space
-
     def config(self) -> Values:
-        """Every value, in one flat dict. Given to `make_plan`, it makes the same plan."""
+        """Every value, in one flat dict."""
         return asdict(self.run) | asdict(self.task.options) | asdict(self.settings)
 
+    def idle_settings(self) -> dict[str, str]:
+        """The settings that have no effect on this run, each with what it needs to have one."""
+        values = self.config() | self.task.facts()
+        declared = _fields(type(self.task), type(self.settings))
+        needs = {name: field.metadata["needs"] for name, field in declared.items()}
+        return {name: need.what for name, need in needs.items() if need and not need.holds(values)}
 
-def make_plan(task_type: type[Task], given: Values, files: Files | None = None) -> Plan:
-    """Flags override the preset, which overrides the agent's switches and the task's defaults."""
-    agent = build(RunOptions, given).agent or task_type.default_agent
-    tabular = agent in TABULAR_VARIANTS
-    settings_type = TabularSettings if tabular else Settings
-    known = names_of(RunOptions) | names_of(task_type.options_type) | names_of(settings_type)
-    for name in sorted(given.keys() - known):
-        raise SettingError(name, f"does not apply to --agent {agent}")
-    build(settings_type, AGENTS[agent] | given)  # bad values are refused before any is used
+    def notices(self) -> list[str]:
+        """What the user should hear before the run begins."""
+        idle = self.idle_settings().items()
+        lines = [no_effect(name, needs) for name, needs in idle if self.sources[name] == "flag"]
+        return lines + self.budget_notices()
 
-    noisy = (AGENTS[agent] | given).get("noisy", False)
-    preset = _suited(_preset(task_type, given, tabular), noisy)
-    chosen = {"agent": agent} | AGENTS[agent] | preset | given
-    task = task_type(chosen, files or {})
-    values = task.complete(chosen, tabular)
-    values = given | _suited(values, noisy)
-    if "epsilon" in given and "epsilon_start" in values.keys() - given.keys():
-        # A preset's constant ε stays constant, and a falling one never turns into a rising one.
-        is_constant = values["epsilon_start"] == preset.get("epsilon")
-        values["epsilon_start"] = max(
-            given["epsilon"], 0 if is_constant else values["epsilon_start"]
-        )
-
-    along_the_way, at_the_end = task.eval_episodes
-    values = {
-        "driver": "fused" if task.can_fuse(tabular) else "python",
-        "horizon": values["steps"],
-        "eval_every": max(values["steps"] // EVALUATIONS, 1),
-        "eval_episodes": along_the_way,
-        "final_episodes": given.get("eval_episodes", at_the_end),
-    } | values
-    plan = Plan(task, build(RunOptions, values), build(settings_type, values))
-    _refuse_if_impossible(plan)
-    _refuse_if_too_large(plan)
-    return plan
+    def budget_notices(self) -> list[str]:
+        if (first := self.settings.first_update) <= self.run.steps:
+            return []
+        return [
+            f"nothing will be learned: --learn-start and --learn-every put the first update "
+            f"at step {first:,}, past the budget of {self.run.steps:,}"
+        ]
 
 
-def _refuse_if_impossible(plan: Plan) -> None:
+def no_effect(name: str, needs: str) -> str:
+    return f"{flag(name)} has no effect: it needs {needs}"
+
+
+def different_environments(plan: Plan, count: int) -> str:
+    if plan.task.name == "maze":
+        return f"These are {count} different mazes, one for each seed; --maze-seed N gives all one"
+    return f"These are {count} different environments: each seed's constructor drew its own numbers"
+
+
+def make_plan(
+    task_type: type[Task], given: Values, files: Files | None = None, saved: Values | None = None
+) -> Plan:
+    """A plan that can be trained. `given` holds the flags, and `saved` a stored run's config."""
+    plan = resolve(task_type, given, files or {}, saved or {})
     run, task = plan.run, plan.task
     if run.driver == "fused" and not task.can_fuse(plan.tabular):
         raise SettingError("driver", f"fused needs a compiled step, which {task.title} lacks")
@@ -107,47 +99,85 @@ def _refuse_if_impossible(plan: Plan) -> None:
         raise SettingError(
             "tensorboard", "needs TensorBoard: pip install tensorboard, or pass --no-tensorboard"
         )
+    task.check_learner(plan.tabular)
+    refuse_if_too_large(plan.settings, Coding(*task.spaces()))
+    return plan
 
 
-def _refuse_if_too_large(plan: Plan) -> None:
-    """Sizes are checked here, before a folder is made or TensorFlow is imported."""
-    settings = plan.settings
-    for name, value in asdict(settings).items():
-        if isinstance(value, float) and abs(value) > LARGEST_NUMBER:
-            raise SettingError(name, f"of {value:g} is past the limit of {LARGEST_NUMBER:g}")
+def resolve(task_type: type[Task], given: Values, files: Files, saved: Values) -> Plan:
+    """Every setting gets its value here, in the order that `Resolver` states."""
+    saved = dict(saved)
+    saved_sources, chosen = saved.pop("sources", {}), saved | given
+    agent = build(RunOptions, chosen).agent or task_type.default_agent
+    tabular = agent in TABULAR_VARIANTS
+    settings_type = TabularSettings if tabular else Settings
+    declared = _fields(task_type, settings_type)
+    for name, value in chosen.items():
+        if name not in declared:
+            raise SettingError(name, f"does not apply to --agent {agent}")
+        check_value(declared[name], value)
 
-    from agents.spaces import Coding  # Gymnasium is slow to import
+    task = task_type(chosen, files)
+    preset_name, preset = _preset(task, chosen.get("preset"), tabular)
+    along_the_way, at_the_end = task.eval_episodes
+    values = Resolver(
+        default={name: field.default for name, field in declared.items()},
+        task={
+            "agent": agent,
+            "preset": preset_name,
+            "driver": "fused" if task.can_fuse(tabular) else "python",
+            "eval_episodes": along_the_way,
+            "final_episodes": at_the_end,
+        }
+        | task.defaults(preset | chosen, tabular),
+        agent=AGENTS[agent],
+        preset=preset,
+        derived=RULES | task.rules,
+        saved=saved,
+        flag=given,
+    )
+    task.configure(values)
+    sources = {name: values.resolve(name)[1] for name in values}
+    sources |= {name: saved_sources.get(name, "saved") for name in saved.keys() - given.keys()}
+    return Plan(task, build(RunOptions, values), build(settings_type, values), sources)
 
-    coding = Coding(*plan.spaces())
-    inputs = coding.states or coding.inputs
-    if plan.tabular:
-        _limit("the table", inputs * coding.actions, MOST_ENTRIES, "entries")
-        return
-    atoms = settings.atoms if settings.distributional else 1
-    widths = (*settings.hidden, coding.actions * atoms)
-    weights = sum(rows * columns for rows, columns in pairwise((inputs, *widths)))
-    _limit("the network (--hidden)", weights, MOST_WEIGHTS, "weights")
-    batch_values = settings.batch_size * max(coding.inputs, atoms**2, *widths)
-    _limit("an update (--batch-size)", batch_values, MOST_BATCH_VALUES, "values")
-    Replay(settings, coding.inputs, coding.actions)  # has a limit of its own
+
+def _fields(task_type: type[Task], settings_type: type) -> dict[str, Field[Any]]:
+    groups = (RunOptions, task_type.options_type, settings_type)
+    return {field.name: field for group in groups for field in fields(group)}
 
 
-def _limit(what: str, count: int, most: int, unit: str) -> None:
-    if count > most:
-        raise UsageError(f"{what} would hold {count:,} {unit}, past the limit of {most:,}")
-
-
-def _preset(task_type: type[Task], given: Values, tabular: bool) -> Values:
+def _preset(task: Task, name: str | None, tabular: bool) -> tuple[str, Values]:
     text = package_files("dqn_lab").joinpath("presets.toml").read_text(encoding="utf-8")
     groups = tomllib.loads(text)["tabular" if tabular else "network"]
-    presets = groups.get(task_type.preset_group(given), {}) | {"none": {}}
-    default = task_type.default_preset if task_type.default_preset in presets else "none"
-    name = given.get("preset", default)
+    presets = groups.get(task.preset_group, {}) | {"none": {}}
+    name = name or (task.default_preset if task.default_preset in presets else "none")
     if name not in presets:
         raise SettingError("preset", f"{name} does not exist here: use {' or '.join(presets)}")
-    return presets[name] | {"preset": name}
+    return name, presets[name]
 
 
-def _suited(values: Values, noisy: bool) -> Values:
-    """Weight noise takes the place of ε, unless the user asks for both."""
-    return {name: value for name, value in values.items() if not (noisy and "epsilon" in name)}
+def _epsilon_start(values: Resolver) -> Any:
+    """A preset's constant ε stays constant, and a falling one never turns into a rising one."""
+    start, preset = values.resolve("epsilon_start", up_to="preset")[0], values.layers["preset"]
+    if values["epsilon"] is None:
+        return NO_OPINION
+    if values.get("noisy") or (start is not None and start == preset.get("epsilon")):
+        return values["epsilon"]
+    return values["epsilon"] if start is not None and start < values["epsilon"] else NO_OPINION
+
+
+def _learn_start(values: Resolver) -> Any:
+    """Waiting to learn must not use up a small budget."""
+    wait, steps = values.resolve("learn_start", up_to="preset")[0], values["steps"]
+    return steps // 10 if wait > 0.7 * steps else NO_OPINION
+
+
+RULES: Values = {
+    "horizon": lambda values: values["steps"],
+    "eval_every": lambda values: max(values["steps"] // EVALUATIONS, 1),
+    "final_episodes": lambda values: values.layers["flag"].get("eval_episodes", NO_OPINION),
+    "epsilon": lambda values: 0.0 if values.get("noisy") else NO_OPINION,  # the noise explores
+    "epsilon_start": _epsilon_start,
+    "learn_start": _learn_start,
+}

@@ -1,6 +1,7 @@
 """The look of every picture, and the panels that several reports share. No display is used."""
 
 import textwrap
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, NullFormatter
 from PIL import Image
@@ -19,12 +21,18 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 DASHES = ("-", "--", "-.", ":")
 MOST_POINTS = 4000  # on one curve
 TITLE_LETTERS_PER_INCH = 8.8
+# Matplotlib's own font has no Chinese, Japanese or Korean. Each system has some of these.
+CJK_FONTS = {
+    "Microsoft YaHei", "Malgun Gothic", "PingFang SC", "Hiragino Sans", "Arial Unicode MS",
+    "Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei",
+}  # fmt: skip
 
 mpl.rcParams.update(
     {
         "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.right": False,
         "axes.spines.top": False,
+        "font.family": ["DejaVu Sans", *sorted(CJK_FONTS & set(fontManager.get_font_names()))],
         "font.size": 13,
         "legend.fontsize": 11,
         "lines.linewidth": 2,
@@ -42,7 +50,9 @@ def panels(title: str, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
 
 
 def save(figure: Figure, folder: Path) -> None:
-    figure.savefig(folder / "report.png", dpi=100)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure.savefig(folder / "report.png", dpi=100)
 
 
 def save_gif(frames: Iterable[np.ndarray], folder: Path, seconds_each: float) -> None:
@@ -71,21 +81,24 @@ def moving_average(values: Any, window: int) -> np.ndarray:
 
 
 def returns(
-    axes: Axes, logs: dict[str, pd.DataFrame], x: str = "step", window: int | None = None
+    axes: Axes, logs: dict[str, pd.DataFrame], x: str = "step", shrinking: bool = False
 ) -> None:
-    """Each training episode's return, with a moving average."""
+    """Each training episode's return, with a moving average.
+
+    `shrinking` gives the classic plot: a window of 5 that shrinks at both ends.
+    """
     _label(axes, "Return while training", x, "return of an episode")
     if "episodes" not in logs:
         return _say(axes, "no episode has ended")
     log = logs["episodes"]
-    window = window or max(5, len(log) // 40 | 1)
+    window = 5 if shrinking else max(5, len(log) // 40 | 1)
     shown = slice(None, None, -(-len(log) // MOST_POINTS) if len(log) > 2 * MOST_POINTS else 1)
     axes.plot(
         log[x][shown], log["return"][shown], ".", color="0.75", markersize=3, label="episodes"
     )
     smooth = moving_average(log["return"].to_numpy(), window)
-    if window > 5:
-        smooth[-(window // 2) :] = np.nan  # a wide average would end on one episode's luck
+    if not shrinking:
+        smooth[: window // 2] = smooth[-(window // 2) :] = np.nan  # these have fewer episodes
     axes.plot(
         log[x][shown],
         smooth[shown],

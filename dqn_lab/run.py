@@ -15,6 +15,7 @@ from agents import checkpoint
 from dqn_lab.errors import FAILURES, reading, tell, writing
 from dqn_lab.learner import make_driver
 from dqn_lab.logs import Logs
+from dqn_lab.migration import log_rows_from_format_1
 from dqn_lab.plan import Plan
 from dqn_lab.run_folder import RunFolder, full_config
 from dqn_lab.task import Values
@@ -33,7 +34,9 @@ class Progress:
     episodes: int = 0
     logged_updates: int = 0  # at the last row of losses.csv
     logged_loss: float = 0.0
+    longest_episode: int = 0
     last_score: float | None = None
+    evaluation_due: bool = False
     training_seconds: float = 0.0
     evaluation_seconds: float = 0.0
     checkpoint_seconds: float = 0.0
@@ -46,19 +49,22 @@ class Run:
         self.driver = make_driver(plan)
         self.agent = self.driver.agent
         plan.run.driver = self.driver.name
-        self.progress, self.logs = Progress(), Logs(folder.path, {})
+        self.progress, self.logs = Progress(), Logs(folder.path, plan.task.score_names)
         if folder.checkpoint_path.exists():
             with reading(folder.checkpoint_path):
                 self._restore(checkpoint.read(folder.path))
         self.first_step = self.agent.steps
         self._loss_every = max(plan.settings.horizon // LOSS_ROWS, 100)
         self._stretch = 16
+        self.progress.evaluation_due &= bool(plan.run.eval_every and plan.run.eval_episodes)
 
         self.save()
         folder.write_config(plan)
         if not self.finished:
-            (folder.path / "summary.json").unlink(missing_ok=True)  # of the run before extending
-        self.tensorboard = TensorBoardLog(folder.path, self.agent) if plan.run.tensorboard else None
+            folder.remove_results()
+        elif self.agent.steps < plan.run.steps:
+            tell(f"{folder.path} has reached --stop-at, and trains on only with a higher one")
+        self.tensorboard = TensorBoardLog(self.logs, self.agent) if plan.run.tensorboard else None
         self._log_episodes(np.empty((0, 3)))
         self.setup_seconds = time.perf_counter() - began
 
@@ -68,13 +74,21 @@ class Run:
         good_enough = score is not None and enough is not None and score >= enough
         return good_enough or self.agent.steps >= self.plan.run.steps
 
+    @property
+    def env_is_free(self) -> bool:
+        """Whether playing in the environment now would leave training undisturbed."""
+        is_ours_alone = self.driver.name == "fused" or not self.plan.task.has_one_simulator()
+        return is_ours_alone or self.driver.between_episodes
+
     def next_stretch(self, also_stop_at: int | None = None) -> int:
         """The steps until something is due."""
         options, now = self.plan.run, self.agent.steps
         periods = (self._loss_every, options.eval_every, options.checkpoint_every, also_stop_at)
         waits = [period - now % period for period in periods if period]
         self._stretch_began, self._stretch_from = time.perf_counter(), now
-        return min(*waits, self._stretch, options.steps - now)
+        return (
+            1 if self.progress.evaluation_due else min(*waits, self._stretch, options.steps - now)
+        )
 
     def record(self, episodes: np.ndarray) -> None:
         options, now = self.plan.run, self.agent.steps
@@ -87,6 +101,9 @@ class Run:
         if now % self._loss_every == 0:
             self._log_loss()
         if options.eval_every and options.eval_episodes and now % options.eval_every == 0:
+            self.progress.evaluation_due = True
+        if self.progress.evaluation_due and self.env_is_free:
+            self.progress.evaluation_due = False
             self._log_evaluation()
         if options.checkpoint_every is None:
             checkpoint_due = time.perf_counter() > self._next_checkpoint
@@ -105,44 +122,44 @@ class Run:
         elif isinstance(error, FAILURES):
             with suppress(*FAILURES):
                 self._log_episodes(self.driver.run(0))  # those that ended before it
-        if self.driver.name == "python":
-            self.driver.env.close()
 
     def facts(self) -> Values:
         """The run's part of summary.json."""
         times = asdict(self.progress) | {"setup_seconds": self.setup_seconds}
         facts = {name: round(value, 3) for name, value in times.items() if name.endswith("seconds")}
         facts["episodes"] = self.progress.episodes
+        if self.agent.steps < self.plan.run.steps:
+            facts["reached_stop_at"] = True
         return facts | ({"resumed_from_step": self.first_step} if self.folder.resumed else {})
 
     def _log_episodes(self, episodes: np.ndarray) -> None:
         numbers = self.progress.episodes + np.arange(len(episodes))
         rows = np.column_stack([numbers, episodes]).tolist()
-        self._log("episodes", ["episode", "step", "return", "length"], rows)
+        self._log("episodes", rows)
         self.progress.episodes += len(episodes)
         if len(episodes):
+            longest = int(episodes[:, 2].max())
+            self.progress.longest_episode = max(self.progress.longest_episode, longest)
             self.status = f"return {episodes[:, 1].mean():.4g}"
 
     def _log_loss(self) -> None:
         agent, progress = self.agent, self.progress
         if updates := agent.updates - progress.logged_updates:
             mean_loss = (agent.total_loss - progress.logged_loss) / updates
-            self._log(
-                "losses", ["step", "updates", "loss"], [(agent.steps, agent.updates, mean_loss)]
-            )
+            self._log("losses", [(agent.steps, agent.updates, mean_loss)])
             progress.logged_updates, progress.logged_loss = agent.updates, agent.total_loss
 
     def _log_evaluation(self) -> None:
         began = time.perf_counter()
         scores = self.plan.task.evaluate(self.agent, self.plan.run.eval_episodes)
-        self._log("evaluations", ["step", *scores], [(self.agent.steps, *scores.values())])
+        self._log("evaluations", [(self.agent.steps, *scores.values())])
         self.progress.last_score = scores["greedy_return"]
         self.progress.evaluation_seconds += time.perf_counter() - began
 
-    def _log(self, name: str, columns: list[str], rows: Sequence[Sequence[float]]) -> None:
-        self.logs.append(name, columns, rows)
+    def _log(self, name: str, rows: Sequence[Sequence[float]]) -> None:
+        self.logs.append(name, rows)
         if self.tensorboard:
-            self.tensorboard.add(name, columns, rows)
+            self.tensorboard.add(name, rows)
 
     def save(self) -> None:
         began = time.perf_counter()
@@ -150,7 +167,7 @@ class Run:
             "config": full_config(self.plan),
             "files": self.plan.task.files,
             "progress": asdict(self.progress),
-            "log_sizes": self.logs.sizes,
+            "log_rows": self.logs.rows,
             "driver": self.driver.get_state(),
         }
         self.logs.sync()
@@ -165,8 +182,8 @@ class Run:
         self.agent.set_state(state["agent"])
         is_exact = self.driver.set_state(run["driver"])
         self.progress = Progress(**run["progress"])
-        self.logs = Logs(self.folder.path, run["log_sizes"])
-        self.logs.cut_back()
+        rows = log_rows_from_format_1(run) if state["format"] == 1 else run["log_rows"]
+        self.logs.cut_back(self.agent.steps, rows)
         notice = f"resuming {self.folder.path} at step {self.agent.steps:,}"
         if not is_exact:
             notice += ", at an episode's start: the environment's state could not be rebuilt"

@@ -15,6 +15,7 @@ from typing import Self
 
 from agents import checkpoint
 from dqn_lab.errors import UsageError, flag, reading, writing
+from dqn_lab.migration import config_from_format_1
 from dqn_lab.options import CHANGEABLE
 from dqn_lab.plan import Plan, make_plan
 from dqn_lab.task import Files, Task, Values
@@ -22,6 +23,9 @@ from dqn_lab.task import Files, Task, Values
 LOCK = ".lock"
 LEFTOVER = re.compile(r"\.lock|\..*partial")  # all that a kill leaves of a run not yet begun
 NOT_SETTINGS = {"format", "task", "versions", "seeds", "compare"}  # in config.json
+RESULTS = ("summary.json", "results.csv", "report.png", "policy.gif")
+FOLLOW_THE_BUDGET = ("steps", "horizon", "eval_every")  # where they were derived from it
+TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tf-nightly")
 
 
 class RunFolder:
@@ -51,14 +55,24 @@ class RunFolder:
         with folder.locked():
             folder.refuse_if_used()
             try:
-                for name, text in plan.task.files.items():
-                    folder.write_text(name, text)
-                folder.write_config(plan, **extra)
+                folder.begin(plan, **extra)
             except BaseException:  # half a folder would suit neither --resume nor --out
                 for name in plan.task.files:
                     (folder.path / name).unlink(missing_ok=True)
                 raise
         return folder
+
+    def begin(self, plan: Plan, **extra: object) -> None:
+        """config.json comes last, so that a folder which has it has everything."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        for name, text in plan.task.files.items():
+            self.write_text(name, text)
+        self.write_config(plan, **extra)
+
+    def remove_results(self) -> None:
+        """They no longer describe a run that goes on."""
+        for name in RESULTS:
+            (self.path / name).unlink(missing_ok=True)
 
     def refuse_if_used(self) -> None:
         if not self.path.exists():
@@ -127,22 +141,13 @@ class RunFolder:
 
     def saved_plan(self, task_type: type[Task], given: Values) -> Plan:
         """The saved run's plan, with those of the flags that may change."""
-        saved, files, steps_done = self._saved_inputs(task_type)
-        task_type.check_trusted(saved, given)
-        for name, value in given.items():
-            if name not in CHANGEABLE and json.loads(json.dumps(value)) != saved.get(name):
-                raise UsageError(
-                    f"{flag(name)} contradicts the saved run, "
-                    f"which has {json.dumps(saved.get(name))}, not {json.dumps(value)}"
-                )
-        if "eval_episodes" in given:
-            saved.pop("final_episodes", None)
+        saved, files, steps_done = self.saved_inputs(task_type)
         with reading(self.path):
-            plan = make_plan(task_type, saved | given, files)
+            plan = continued_plan(task_type, given, files, saved)
         refuse_lower_total(plan, steps_done)
         return plan
 
-    def _saved_inputs(self, task_type: type[Task]) -> tuple[Values, Files, int]:
+    def saved_inputs(self, task_type: type[Task]) -> tuple[Values, Files, int]:
         """The settings, the files and the steps done.
 
         The checkpoint's copies come first, since the weights belong to them.
@@ -157,13 +162,41 @@ class RunFolder:
                 files = {
                     name: (self.path / name).read_text("utf-8") for name in task_type.file_names
                 }
-            return _settings_in(config), files, 0
+                return _settings_in(config), files, 0
         state = checkpoint.read(self.path)
         if "run" not in state:
             raise UsageError(f"{self.path} holds an agent alone, not a run: use DQN.load")
         with reading(self.checkpoint_path):
             files = {name: state["run"]["files"][name] for name in task_type.file_names}
             return _settings_in(state["run"]["config"]), files, int(state["agent"]["steps"])
+
+
+def continued_plan(task_type: type[Task], given: Values, files: Files, saved: Values) -> Plan:
+    refuse_unnamed_code(task_type, saved, given)
+    for name, value in given.items():
+        stored = saved.get(name)
+        if name == "env_id" and re.fullmatch(rf"{re.escape(value)}-v\d+", str(stored)):
+            continue
+        if name not in CHANGEABLE and json.loads(json.dumps(value)) != stored:
+            raise UsageError(
+                f"{flag(name)} contradicts the saved run, "
+                f"which has {json.dumps(stored)}, not {json.dumps(value)}"
+            )
+    changes = {name: value for name, value in given.items() if name in CHANGEABLE}
+    outdated = {name for name in FOLLOW_THE_BUDGET if saved["sources"].get(name) == "derived"}
+    if "eval_episodes" in given and "final_episodes" not in given:
+        outdated.add("final_episodes")
+    kept = {name: value for name, value in saved.items() if name not in outdated}
+    return make_plan(task_type, changes, files, kept)
+
+
+def refuse_unnamed_code(task_type: type[Task], saved: Values, given: Values) -> None:
+    for name, words in task_type.code_to_name(saved).items():
+        if name not in given:
+            raise UsageError(
+                f"the saved run has {' '.join(words)}, which runs code of that name: "
+                "if you trust it, give it again"
+            )
 
 
 def refuse_lower_total(plan: Plan, steps_done: int) -> None:
@@ -175,18 +208,21 @@ def refuse_lower_total(plan: Plan, steps_done: int) -> None:
 
 
 def _settings_in(config: Values) -> Values:
+    if config["format"] == 1:
+        config = config_from_format_1(config)
     return {name: value for name, value in config.items() if name not in NOT_SETTINGS}
 
 
 def full_config(plan: Plan) -> Values:
     head = {"format": checkpoint.FORMAT, "task": plan.task.name}
-    return head | plan.config() | {"versions": versions()}
+    return head | plan.config() | {"sources": plan.sources, "versions": versions()}
 
 
 @cache
 def versions() -> dict[str, str]:
-    names = ("tensorflow", "numpy", "gymnasium", "numba", "scipy")
-    return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+    names = (*TENSORFLOWS, "numpy", "gymnasium", "numba", "scipy")
+    found = {name: each.version for name in names for each in metadata.distributions(name=name)}
+    return {"python": platform.python_version()} | found
 
 
 def _claim(path: Path) -> bool:

@@ -1,31 +1,35 @@
 """Several runs in subfolders, on all cores: `--seeds`, and Pendulum's `--compare`."""
 
+import os
 import tempfile
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from agents import checkpoint
 from agents.errors import CheckpointError
 from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.command import Command
-from dqn_lab.errors import RunFailed, tell
+from dqn_lab.errors import REFUSALS, RunFailed, describe, reading, tell
 from dqn_lab.options import CHANGEABLE
 from dqn_lab.plan import Plan, make_plan
-from dqn_lab.run_folder import RunFolder, refuse_lower_total
-from dqn_lab.task import Task, Values
+from dqn_lab.run_folder import RunFolder, continued_plan, refuse_lower_total
+from dqn_lab.task import Files, Task, Values
 from dqn_lab.training import advice_to_resume, train
 from dqn_lab.workers import Job, run_jobs
 
 Key = tuple[str, int]  # agent and seed
+CHOSEN = ("flag", "saved")  # the sources of what all runs share, even in different mazes
 
 
 def train_seeds(command: Command) -> None:
     """One run in `seed-K/` for each seed or, to compare, in `AGENT/seed-K/` for each pair."""
     plan, root = _reopen(command) if command.resume else _create(command)
-    paths = _subfolders(command, plan, root)
+    paths = _subfolders(command, plan.run.agent, plan.run.seed, root)
     with root.locked():
-        with advice_to_resume(root):
+        with advice_to_resume(plan, root):
+            root.remove_results()
             root.write_config(plan, **_layout(command))
             results = _train_all(command, plan, paths)
         if done := [key for key in paths if not isinstance(results[key], RunFailed)]:
@@ -39,9 +43,9 @@ def _layout(command: Command) -> Values:
     return {"seeds": command.seeds, "compare": command.compare}
 
 
-def _subfolders(command: Command, plan: Plan, root: RunFolder) -> dict[Key, Path]:
-    seeds = range(plan.run.seed, plan.run.seed + (command.seeds or 1))
-    parents = {plan.run.agent: root.path}
+def _subfolders(command: Command, agent: str, seed: int, root: RunFolder) -> dict[Key, Path]:
+    seeds = range(seed, seed + (command.seeds or 1))
+    parents = {agent: root.path}
     if command.compare:
         parents = {agent: root.path / agent for agent in TABULAR_VARIANTS}
     return {(agent, seed): parents[agent] / f"seed-{seed}" for agent in parents for seed in seeds}
@@ -51,18 +55,20 @@ def _create(command: Command) -> tuple[Plan, RunFolder]:
     plan = make_plan(command.task_type, command.given)
     last_seed = plan.run.seed + (command.seeds or 1) - 1
     make_plan(command.task_type, command.given | {"seed": last_seed})  # it may be past the limit
-    root = RunFolder.create(command.out, plan, **_layout(command))
-    for (agent, seed), path in _subfolders(command, plan, root).items():
-        given = command.given | {"agent": agent, "seed": seed}
-        RunFolder.create(path, make_plan(command.task_type, given))
-    return plan, root
+    return plan, command.create_folder(plan, **_layout(command))
 
 
 def _reopen(command: Command) -> tuple[Plan, RunFolder]:
     assert command.resume
     root = RunFolder(command.resume)
-    plan = root.saved_plan(command.task_type, command.given)
-    for path in _subfolders(command, plan, root).values():
+    saved, files, _ = root.saved_inputs(command.task_type)
+    with reading(root.path):
+        paths = _subfolders(command, saved["agent"], saved["seed"], root).values()
+        with suppress(*REFUSALS):  # config.json may have been edited, and a checkpoint not
+            first, files, _ = RunFolder(next(iter(paths))).saved_inputs(command.task_type)
+            saved |= {name: first[name] for name in first.keys() - CHANGEABLE - {"sources"}}
+        plan = continued_plan(command.task_type, command.given, files, saved)
+    for path in paths:
         with suppress(CheckpointError, LookupError):  # such a run fails alone, and is shown
             refuse_lower_total(plan, checkpoint.read(path)["agent"]["steps"])
     return plan, root
@@ -71,19 +77,20 @@ def _reopen(command: Command) -> tuple[Plan, RunFolder]:
 def _train_all(
     command: Command, plan: Plan, paths: dict[Key, Path]
 ) -> dict[Key, Values | RunFailed]:
-    # Each run keeps its own seed, maze and driver. What may change is the same for all.
-    changes = {name: value for name, value in plan.config().items() if name in CHANGEABLE}
-    changes |= {name: command.given[name] for name in command.given.keys() & {"env_id", "env_arg"}}
+    config, sources = plan.config(), plan.sources
+    changes = {name: config[name] for name in CHANGEABLE & config.keys() if sources[name] in CHOSEN}
+    changes |= {name: config[name] for name in command.task_type.code_to_name(config)}
 
-    def job(path: Path) -> Job:
-        shared = (command.task_type, changes, bool(command.resume))
+    def job(key: Key) -> Job:
+        shared = (command.task_type, *_inputs_of(key, plan), changes, bool(command.resume))
         if command.scheduler:
-            return partial(_train_elsewhere, *shared, _pack(path))
-        return partial(_train_here, *shared, path)
+            return partial(_train_elsewhere, _pack(paths[key]), *shared)
+        return partial(_train_here, paths[key], *shared)
 
     keys, results = list(paths), {}
     title = plan.task.title if command.compare else plan.title
-    for index, result in run_jobs([job(path) for path in paths.values()], title, command.scheduler):
+    jobs, in_turn = list(map(job, keys)), plan.task.has_one_simulator()
+    for index, result in run_jobs(jobs, title, command.scheduler, in_turn=in_turn):
         if isinstance(result, tuple):
             result, files = result
             _unpack(files, paths[keys[index]])
@@ -91,18 +98,37 @@ def _train_all(
     return results
 
 
-def _train_here(task_type: type[Task], changes: Values, resumed: bool, path: Path) -> Values:
+def _inputs_of(key: Key, plan: Plan) -> tuple[Values, Files]:
+    """One run's settings and files, from those of the first."""
+    (agent, seed), config, files = key, plan.config(), plan.task.files
+    if plan.sources.get("maze_seed") == "derived":  # its own maze brings its own defaults
+        config, files = {name: config[name] for name in config if plan.sources[name] in CHOSEN}, {}
+    if agent != plan.run.agent:
+        config |= {"agent": agent} | TABULAR_VARIANTS[agent]
+    return config | {"seed": seed, "sources": plan.sources}, files
+
+
+def _train_here(
+    path: Path, task_type: type[Task], saved: Values, files: Files, changes: Values, resumed: bool
+) -> Values:
+    """A run makes its own folder, so an interruption can come at any time."""
     folder = RunFolder(path, resumed)
+    if not ((path / "config.json").exists() or folder.checkpoint_path.exists()):
+        folder.begin(make_plan(task_type, {}, files, saved))
     return train(folder.saved_plan(task_type, changes), folder, quiet=True)
 
 
 def _train_elsewhere(
-    task_type: type[Task], changes: Values, resumed: bool, files: dict[str, bytes]
-) -> tuple[Values, dict[str, bytes]]:
-    """On a worker that shares no disk, the folder travels there and back."""
+    packed: dict[str, bytes], *arguments: Any
+) -> tuple[Values | RunFailed, dict[str, bytes]]:
+    """On a worker that shares no disk, the folder travels there and back, also after a failure."""
     with tempfile.TemporaryDirectory() as name:
-        _unpack(files, Path(name))
-        return _train_here(task_type, changes, resumed, Path(name)), _pack(Path(name))
+        _unpack(packed, Path(name))
+        try:
+            return _train_here(Path(name), *arguments), _pack(Path(name))
+        except Exception as error:
+            cause = describe(error).replace(name + os.sep, "").replace(name, "its folder")
+            return RunFailed(cause), _pack(Path(name))
 
 
 def _pack(folder: Path) -> dict[str, bytes]:
@@ -137,4 +163,4 @@ def _report(
         print(write_joint_report(plan, root, paths, summaries, failures))
     print(f"Run folder: {root.path}")
     if failures:
-        raise RunFailed(f"{len(failures)} of {len(results)} runs failed")
+        raise RunFailed(f"{len(failures)} of {len(results)} runs failed; --resume tries them again")

@@ -7,15 +7,16 @@ from agents.luck import DrawLuck
 from agents.tabular_driver import World
 from maze_env.mdp import NORMAL, START, WAY, take_step
 
+# Nothing here is cached: Numba would not notice an edit to the maze's file.
 _take_step = njit(inline="always")(take_step)
 
 
-@njit(cache=True)
+@njit
 def _start(outcomes: np.ndarray, luck: tuple[float, float, float]) -> tuple[int, int]:
     return int(luck[START]), int(luck[START])
 
 
-@njit(cache=True)
+@njit
 def _step(
     outcomes: np.ndarray, state: int, action: int, luck: tuple[float, float, float]
 ) -> tuple[int, int, float, bool]:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,7 +18,7 @@ Values = dict[str, Any]  # options and settings by name, as in config.json
 Files = dict[str, str]  # texts by file name
 
 
-def build(options_type: Any, values: Values) -> Any:
+def build(options_type: Any, values: Mapping[str, Any]) -> Any:
     """A dataclass of options, from those of `values` that it has fields for."""
     return options_type(**{name: values[name] for name in names_of(options_type) & values.keys()})
 
@@ -29,35 +32,67 @@ class Task(ABC):
 
     name: ClassVar[str]
     options_type: ClassVar[Any]  # a dataclass of the task's own flags
+    score_names: ClassVar[tuple[str, ...]]  # the columns that `evaluate` gives
     default_agent: ClassVar[str] = "double"
     default_preset: ClassVar[str] = "none"
     eval_episodes: ClassVar[tuple[int, int]] = (10, 100)  # along the way, and at the end
     file_names: ClassVar[tuple[str, ...]] = ()
+    rules: ClassVar[Values] = {}  # for the `derived` layer of the settings
 
     title: str
+    preset_group: str  # the task's table in presets.toml
     options: Any
     files: Files  # inputs that a run keeps a copy of
+    drawn_from_seed = False  # whether another seed would get another maze or map
 
     @abstractmethod
     def __init__(self, chosen: Values, files: Files) -> None:
-        """`chosen` is what the agent's name, the preset and the flags have settled."""
+        """`chosen` holds the flags, which say which maze or environment is meant."""
 
     @classmethod
-    def preset_group(cls, given: Values) -> str:
-        """The task's table in presets.toml."""
-        return cls.name
-
-    @classmethod  # noqa: B027
-    def check_trusted(cls, saved: Values, given: Values) -> None:
-        """Refuse a saved run that would run code which the user has not named."""
+    def code_to_name(cls, saved: Values) -> dict[str, list[str]]:
+        """The saved options that would run code, each with the arguments that name it again."""
+        return {}
 
     @abstractmethod
-    def complete(self, chosen: Values, tabular: bool) -> Values:
-        """`chosen`, with the task's defaults for what it leaves open."""
+    def defaults(self, chosen: Values, tabular: bool) -> Values:
+        """The `task` layer of the settings. `chosen` holds the preset and the flags."""
+
+    def configure(self, values: Mapping[str, Any]) -> None:
+        """Take up the final settings."""
+        self.options = build(self.options_type, values)
+
+    def facts(self) -> Values:
+        """What the settings' `Needs` ask about the task."""
+        return {"discrete": True}
+
+    def check_learner(self, tabular: bool) -> None:  # noqa: B027
+        """Refuse a learner that cannot work here."""
 
     @abstractmethod
-    def make_env(self, tabular: bool) -> gymnasium.Env[Any, Any]:
-        """The environment to train on."""
+    def make_env(self) -> gymnasium.Env[Any, Any]:
+        """A new environment."""
+
+    @cached_property
+    def env(self) -> gymnasium.Env[Any, Any]:
+        """The environment that is trained on and scored on. It stays open until `close`."""
+        return self.make_env()
+
+    def close(self) -> None:
+        if "env" in vars(self):
+            vars(self).pop("env").close()
+
+    def spaces(self) -> tuple[Any, Any]:
+        """Of the observations and of the actions."""
+        return self.env.observation_space, self.env.action_space
+
+    def spare_env(self) -> AbstractContextManager[gymnasium.Env[Any, Any]]:
+        """One to play in without disturbing training."""
+        return self.make_env()
+
+    def has_one_simulator(self) -> bool:
+        """Whether all use of the environment may go through one simulator, in turns."""
+        return False
 
     def can_fuse(self, tabular: bool) -> bool:
         return True
@@ -75,7 +110,7 @@ class Task(ABC):
         return dict(self.evaluate(agent, episodes)) if episodes else {"greedy_return": None}
 
     @abstractmethod
-    def verdict(self, summary: Values) -> str:
+    def verdict(self, summary: Values, config: Values) -> str:
         """The result, for the terminal."""
 
     @abstractmethod

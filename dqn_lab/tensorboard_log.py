@@ -3,20 +3,19 @@
 import re
 import time
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from dqn_lab.errors import writing
-from dqn_lab.logs import read_logs
+from dqn_lab.logs import Logs
 
 MOST_POINTS = 200  # of the rows added at once; a table can end thousands of episodes a second
 SCOPES = ("eval_net", "target_net", "q_target", "train")
 
 
 class TensorBoardLog:
-    def __init__(self, run_folder: Path, agent: Any) -> None:
+    def __init__(self, logs: Logs, agent: Any) -> None:
         """Begins anew from the CSV files, so that a resumed run shows no step twice."""
-        folder = run_folder / "tensorboard"
+        self.columns, folder = logs.columns, logs.folder / "tensorboard"
         folder.mkdir(exist_ok=True)
         for old in folder.glob("events.out.tfevents.*"):
             old.unlink()
@@ -24,10 +23,12 @@ class TensorBoardLog:
         self._write([{"file_version": "brain.Event:2"}])
         if hasattr(agent, "net"):
             self._write([{"graph_def": tidy_graph(agent.net).SerializeToString()}])
-        for name, log in read_logs(run_folder).items():
-            self.add(name, list(log.columns), log.to_numpy().tolist())
+        for name, log in logs.read().items():
+            self.add(name, log.to_numpy().tolist())
 
-    def add(self, name: str, columns: list[str], rows: Sequence[Sequence[float]]) -> None:
+    def add(self, name: str, rows: Sequence[Sequence[float]]) -> None:
+        columns = self.columns[name]
+
         def event(row: Sequence[float]) -> dict[str, Any]:
             scalars = [
                 {"tag": f"{name}/{column}", "simple_value": value}

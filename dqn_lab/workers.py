@@ -8,7 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from concurrent import futures
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -26,17 +27,21 @@ def run_jobs(
     title: str,
     scheduler: str | None = None,
     kinds: Sequence[Hashable] | None = None,
+    in_turn: bool = False,
 ) -> Iterator[tuple[int, Any]]:
     """Yield each job's index and result as it ends. A failed job's result is a `RunFailed`.
 
     Jobs of one kind share a compiled graph, so a core keeps to its kind while any is left.
+    `in_turn` runs one job at a time on this machine.
     """
     if not jobs:
         return
     if scheduler:
         ended = _on_cluster(jobs, _connect(scheduler))
     else:
-        ended = _on_cores(jobs, kinds or [None] * len(jobs))
+        if in_turn:
+            tell("the environment's copies are not independent, so the runs take turns")
+        ended = _on_cores(jobs, kinds or [None] * len(jobs), 1 if in_turn else _count_cores())
     with closing(ended):
         for index, future in tqdm(ended, title, len(jobs), unit=" jobs"):
             try:
@@ -45,6 +50,11 @@ def run_jobs(
                 result = RunFailed("the Dask scheduler was lost")
             except Exception as error:  # the worker itself was lost
                 result = RunFailed(describe(error))
+            if isinstance(result, ImportError):
+                raise UsageError(
+                    f"a Dask worker cannot load the job ({result}): "
+                    "install this version of the project on every worker, then --resume"
+                )
             yield index, result
 
 
@@ -58,7 +68,7 @@ def _attempt(job: Job) -> Any:
         return RunFailed(describe(error))
 
 
-def _on_cores(jobs: Sequence[Job], kinds: Sequence[Hashable]) -> Ended:
+def _on_cores(jobs: Sequence[Job], kinds: Sequence[Hashable], cores: int) -> Ended:
     """Each core has an executor of its own, so a process that dies fails only its own job."""
     waiting = _Waiting(kinds)
     running: dict[futures.Future[Any], tuple[int, futures.Executor]] = {}
@@ -68,11 +78,12 @@ def _on_cores(jobs: Sequence[Job], kinds: Sequence[Hashable]) -> Ended:
         if index is None:
             process.shutdown(wait=False)
         else:
-            running[process.submit(_attempt, jobs[index])] = index, process
+            with _ctrl_c_held_back():  # also in a new process, while it imports
+                running[process.submit(_attempt, jobs[index])] = index, process
 
     others = set(multiprocessing.active_children())
     try:
-        for _ in range(min(len(jobs), _count_cores())):
+        for _ in range(min(len(jobs), cores)):
             start_next(_new_process())
         while running:
             future = next(futures.as_completed(running))
@@ -114,6 +125,17 @@ def _new_process() -> futures.Executor:
     return futures.ProcessPoolExecutor(1, context, _start_worker)
 
 
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    if os.name == "posix":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        if os.name == "posix":
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
 def _start_worker() -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
 
@@ -145,8 +167,20 @@ def _connect(address: str) -> Any:
 
 def _on_cluster(jobs: Sequence[Job], client: Any) -> Ended:
     """Dask gives a lost worker's jobs to another."""
+    import cloudpickle
+
+    # A worker dies of a job that it cannot unpickle. Being local, this function travels as code,
+    # and needs nothing of ours to arrive.
+    def load_and_run(packed: bytes) -> Any:
+        try:
+            job = cloudpickle.loads(packed)
+        except Exception as error:
+            return ImportError(str(error))
+        return job()
+
     with client:
         executor = client.get_executor(pure=False)
-        indices = {executor.submit(_attempt, job): index for index, job in enumerate(jobs)}
+        packed = (cloudpickle.dumps(partial(_attempt, job)) for job in jobs)
+        indices = {executor.submit(load_and_run, job): index for index, job in enumerate(packed)}
         for future in futures.as_completed(indices):
             yield indices.pop(future), future

@@ -15,6 +15,7 @@ class Solution(NamedTuple):
     q: np.ndarray  # [states, actions]  Q*
     v: np.ndarray  # [states]  V*, 0 where the episode has ended
     shortest_path: list[int]  # its states, from the start to a goal
+    policy: np.ndarray  # [states]  an optimal action
 
     @property
     def shortest_path_length(self) -> int:
@@ -27,8 +28,11 @@ def solve(mdp: MazeMDP) -> Solution:
     distances = distances_to_goal(maze)
     policy = distances[maze.moves].argmin(axis=1)
     shortest_path = follow(maze, policy)
-    v = _policy_iteration(mdp, policy) if mdp.slip else _value_of_walks(mdp, distances)
-    return Solution(look_ahead(mdp, v), v, shortest_path)
+    if mdp.slip:
+        v, policy = _policy_iteration(mdp, policy)
+    else:
+        v = _value_of_walks(mdp, distances)
+    return Solution(look_ahead(mdp, v), v, shortest_path, policy)
 
 
 def distances_to_goal(maze: Maze) -> np.ndarray:
@@ -56,13 +60,42 @@ def look_ahead(mdp: MazeMDP, v: np.ndarray) -> np.ndarray:
     return q
 
 
-def policy_value(mdp: MazeMDP, policy: np.ndarray) -> np.ndarray:
-    """V of a policy, from (I − γP)V = r. It needs γ below 1."""
-    going_on = ~mdp.maze.terminal
-    next_states = mdp.next_states[np.arange(len(policy)), policy]
-    chances = sparse.diags_array(going_on.astype(float)) @ _matrix(next_states, mdp.chances)
+def policy_value(mdp: MazeMDP, policy: np.ndarray, reward: np.ndarray | None = None) -> np.ndarray:
+    """V of a policy, from (I − γP)V = r. It needs γ below 1.
+
+    `reward` [states] is paid on arrival, in place of the maze's own.
+    """
+    chances = _chances(mdp, policy)
     system = sparse.eye_array(len(policy)) - mdp.gamma * chances
-    return spsolve(system.tocsc(), chances @ mdp.reward)
+    return spsolve(system.tocsc(), chances @ (mdp.reward if reward is None else reward))
+
+
+def goal_chance(mdp: MazeMDP, policy: np.ndarray) -> np.ndarray:
+    """The chance that a policy ever reaches a goal, from each state."""
+    chances = _chances(mdp, policy)
+    can_win = _leads_to(chances, mdp.maze.kinds == GOAL)
+    can_lose = _leads_to(chances, ~can_win)
+    chance, unsure = (~can_lose).astype(float), np.flatnonzero(can_win & can_lose)
+    if len(unsure):
+        # The tiny loss at each step keeps the system solvable where a way out takes aeons.
+        system = sparse.eye_array(len(unsure)) - (1 - 1e-14) * chances[unsure][:, unsure]
+        chance[unsure] = spsolve(system.tocsc(), chances[unsure] @ chance)
+    return chance.clip(0, 1)
+
+
+def _chances(mdp: MazeMDP, policy: np.ndarray) -> sparse.csr_array:
+    """P(s′ | s) under a policy. Nothing follows a goal or a pit."""
+    going_on = sparse.diags_array((~mdp.maze.terminal).astype(float))
+    chances = going_on @ _matrix(mdp.next_states[np.arange(len(policy)), policy], mdp.chances)
+    chances.eliminate_zeros()
+    return chances
+
+
+def _leads_to(chances: sparse.csr_array, ends: np.ndarray) -> np.ndarray:
+    """Whether each state has some chance of reaching one of `ends`: [states] → [states]."""
+    if not ends.any():
+        return ends
+    return np.isfinite(dijkstra(chances.T, indices=np.flatnonzero(ends), min_only=True))
 
 
 def _value_of_walks(mdp: MazeMDP, distances: np.ndarray) -> np.ndarray:
@@ -74,13 +107,13 @@ def _value_of_walks(mdp: MazeMDP, distances: np.ndarray) -> np.ndarray:
     return np.where(terminal, 0.0, v)
 
 
-def _policy_iteration(mdp: MazeMDP, policy: np.ndarray) -> np.ndarray:
+def _policy_iteration(mdp: MazeMDP, policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     while True:
         v = policy_value(mdp, policy)
         q = look_ahead(mdp, v)
         improves = q.max(axis=1) > v + 1e-11 * np.abs(v).max()
         if not improves.any():
-            return v
+            return v, policy
         policy = np.where(improves, q.argmax(axis=1), policy)
 
 

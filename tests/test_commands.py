@@ -160,7 +160,7 @@ def test_the_library_leaves_logging_alone():
 
     logger = logging.getLogger("tensorflow")
     logger.setLevel(logging.WARNING)
-    DQN(*make_plan(MazeTask, {}).spaces(), hidden=(2,))
+    DQN(*make_plan(MazeTask, {}).task.spaces(), hidden=(2,))
     assert logger.level == logging.WARNING
 
 
@@ -184,7 +184,7 @@ def test_a_maze_run_leaves_the_promised_files():
     assert "Greedy path: 4 moves (shortest: 4)" in ended.out
     assert "steps/s" in ended.err
     assert (config["seed"], config["driver"]) == (3, "fused")
-    assert "tensorflow" in config["versions"]
+    assert any(name.startswith("tensorflow") for name in config["versions"])
     assert list(episodes) == ["episode", "step", "return", "length"]
     assert episodes["step"].tolist() == episodes["length"].cumsum().tolist()
     assert episodes["episode"].tolist() == list(range(summary["episodes"]))
@@ -252,16 +252,21 @@ def test_a_diverging_run_stops_with_advice(driver, steps):
 
 
 def test_the_python_driver_takes_over_where_xla_cannot_compile(monkeypatch):
+    from agents.errors import GraphFailed
     from agents.fused_driver import FusedDriver
     from agents.tf1 import tf
 
-    def fail(*_):
+    def fail(*_, **__):
         raise tf.errors.UnimplementedError(None, None, "no compiler\nfor this platform")
+
+    def fail_plainly(*_):
+        raise GraphFailed("no compiler")
 
     command = f"maze {NETWORK} --horizon 300"
     run(f"{command} --driver python --steps 300 --out python")
     run(f"{command} --out begun-fused")
-    monkeypatch.setattr(FusedDriver, "_run_chunk", fail)
+    monkeypatch.setattr(FusedDriver, "_run_chunk", fail_plainly)
+    monkeypatch.setattr("agents.fused_driver._compile_square", fail)
     monkeypatch.setattr(learner._last, "key", None)
 
     assert run(f"{command} --out a").err.count("the Python driver takes over") == 1
@@ -280,7 +285,7 @@ def test_tables_converge_to_the_exact_q(agent, maze):
     is_noisy = maze == "risky"
     flags = f"--lr 1 --lr-decay 1 --lr-power {0.8 * is_noisy} --epsilon 1 --random-starts 1"
     run(f"maze --maze {maze} --agent {agent} {flags} --steps 1000000 --no-pictures --out a")
-    mdp = MazeTask({"maze": maze}, {}).mdp
+    mdp = make_plan(MazeTask, {"maze": maze}).task.mdp
     errors = (TabularAgent.load("a").table() - solve(mdp).q)[~mdp.maze.terminal]
     assert np.abs(errors).max() < (0.05 if is_noisy else 1e-6)
 

@@ -28,7 +28,7 @@ from dqn_lab import seeds
 @pytest.fixture
 def in_one_process(monkeypatch):
     """Workers take seconds to start."""
-    monkeypatch.setattr(seeds, "run_jobs", lambda jobs, *_: enumerate(job() for job in jobs))
+    monkeypatch.setattr(seeds, "run_jobs", lambda jobs, *_, **__: enumerate(job() for job in jobs))
 
 
 def test_a_seed_among_others_equals_that_seed_alone():
@@ -101,7 +101,7 @@ def test_the_joint_report_is_drawn(monkeypatch):
 
 @pytest.mark.usefixtures("in_one_process")
 def test_a_folder_travels_to_a_worker_with_no_shared_disk_and_back():
-    run(f"{TABLE} --seeds 2 --scheduler unused --out a")
+    run(f"{TABLE} --horizon 2000 --eval-every 100 --seeds 2 --scheduler unused --out a")
     run("maze --resume a --scheduler unused --steps 3000")
     run(f"{TABLE} --seed 1 --steps 3000 --horizon 2000 --eval-every 100 --out alone")
     assert differences(Path("a/seed-1"), Path("alone")) == []
@@ -117,3 +117,45 @@ def test_a_config_cannot_point_outside_its_folder():
     assert summary_of("victim/seed-0")["steps"] == 2000
     Path("a/config.json").write_text(json.dumps(config_of("a") | {"seeds": "many"}))
     assert "corrupt" in refused("pendulum --resume a")
+
+
+@pytest.mark.usefixtures("in_one_process")
+@pytest.mark.parametrize(
+    ("command", "count", "said"),
+    [
+        (f"{TABLE} --maze random:15x15", 4, "4 different mazes"),
+        (f"{TABLE} --maze random:15x15 --maze-seed 0", 1, ""),
+        ("gym habits:Doors-v0 --agent q-learning --steps 9 --no-pictures", 4, "4 different env"),
+    ],
+)
+def test_case_30_the_report_says_how_many_mazes_there_are(command, count, said):
+    printed = run(f"{command} --seeds 4 --out a").out
+    assert (summary_of("a")["environments"], "different" in printed) == (count, count > 1)
+    assert said in printed
+
+
+@pytest.mark.usefixtures("in_one_process")
+def test_case_34_an_extension_leaves_no_old_summary_and_an_edit_no_false_label(monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    run(f"{TABLE} --seeds 2 --out a")
+    with monkeypatch.context() as patch:
+        patch.setattr(seeds, "run_jobs", interrupt)
+        assert attempt("maze --resume a --steps 3000").status == 130
+    assert not Path("a/summary.json").exists() and not Path("a/results.csv").exists()
+
+    Path("a/config.json").write_text(json.dumps(config_of("a") | {"agent": "rainbow"}))
+    assert run("maze --resume a").out.startswith("double-q on classic")
+    assert set(pd.read_csv("a/results.csv")["method"]) == {"double-q"}
+    assert summary_of("a")["steps"] == 6000
+
+
+@pytest.mark.usefixtures("in_one_process")
+def test_case_42_a_failure_on_a_worker_names_no_temporary_folder(monkeypatch):
+    def no_space(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("numpy.savez", no_space)
+    lines = attempt(f"{TABLE} --seeds 1 --scheduler unused --out a").err.splitlines()
+    assert lines[0].endswith("seed-0 failed: cannot write checkpoint.npz: No space left on device")

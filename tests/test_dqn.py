@@ -1,5 +1,7 @@
 """The agent as a user's own loop sees it."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
@@ -122,8 +124,8 @@ def losses_of_updates(**settings):
     """After the same transitions, so that only the update can differ."""
     agent, _ = in_maze(support=(-2, 2), lr=0.05, **settings)
     rng = np.random.default_rng(0)
-    for _ in range(40):
-        agent.store_transition(rng.normal(size=2), rng.integers(4), rng.normal(), S, False)
+    for s, s_next in pairwise(rng.normal(size=(41, 2))):
+        agent.store_transition(s, rng.integers(4), 3 * rng.normal(), s_next, False)
     return [agent.update() for _ in range(20)]
 
 
@@ -135,7 +137,8 @@ def losses_of_updates(**settings):
         {"optimizer": "rmsprop"},
         {"clip_norm": 0.01},
         {"init": "classic"},
-        {"normalize": True},
+        {"normalize": False},
+        {"scale_rewards": False},
         {"lr_decay": 0.1, "horizon": 50},
     ],
     ids=str,

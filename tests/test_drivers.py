@@ -159,7 +159,7 @@ def test_an_agent_that_has_learned_by_hand_can_go_on_fused():
         driver.run(50)
         driver.agent.cut_episode()
     reference.restart(1)
-    fused = FusedDriver(python.agent, python.env.simulator, seed=1)
+    fused = FusedDriver(python.agent, python.env.unwrapped.simulator, seed=1)
     assert_same_episodes(fused.run(50), reference.run(50))
     assert fused.agent.total_loss == pytest.approx(reference.agent.total_loss, rel=1e-4)
 

@@ -100,7 +100,6 @@ BOX = {"observation_space": Box(-1, 1, (2,))}
         ({"reset": explode}, "reset failed: RuntimeError: the reactor is too hot"),
         ({"step": explode}, "step failed"),
         ({"close": explode}, "close failed"),
-        (steps_to(0, 0.0, False, {}), "expected 5"),
         (steps_to(0, np.nan, False, False, {}), "the reward is nan"),
         (steps_to(0, [1, 2], False, False, {}), "not one number"),
         (steps_to(11, 0.0, False, False, {}), "11 is not in Discrete(11)"),

@@ -12,8 +12,8 @@ GOES_ON, CUT, TERMINATES = range(3)
 
 
 def add(memory, step, r=0.0, end=GOES_ON):
-    """Step t goes from the state t to the state t + 0.5, so that both can be recognised."""
-    s, s_next = np.float32([step]), np.float32([step + 0.5])
+    """Step t goes from the state t to the state t + 1, so that both can be recognised."""
+    s, s_next = np.float32([step]), np.float32([step + 1])
     memory.add(step, s, step % 2, r, s_next, end == TERMINATES, end != GOES_ON, np.ones(2, "f4"))
 
 
@@ -60,7 +60,7 @@ def test_fault_12_n_step_returns_stop_at_an_episodes_end(end, discounts):
     _, batch = memory.sample(4, evenly(4), 1.0)
     assert batch.r[:2] == pytest.approx([1.9, 1])
     assert batch.discount[:2] == pytest.approx(discounts)
-    assert batch.s_next[:2, 0].tolist() == [1.5, 1.5]
+    assert batch.s_next[:2, 0].tolist() == [2, 2]
 
 
 def test_fault_12_an_episode_that_the_user_cuts_ends_there_too():
@@ -92,4 +92,4 @@ def test_n_step_returns_match_a_plain_list_as_the_ring_wraps(steps, capacity, n)
             if end != GOES_ON:
                 break
         got = (batch.a[i], batch.r[i], batch.discount[i], batch.s_next[i, 0])
-        assert got == pytest.approx((first % 2, total, discount, step + 0.5), abs=1e-5)
+        assert got == pytest.approx((first % 2, total, discount, step + 1), abs=1e-5)

@@ -117,12 +117,13 @@ def test_the_checkpoint_interval_changes_no_result(command):
     assert differences(A, WHOLE) == []
 
 
-def test_a_finished_run_is_extended_on_its_saved_horizon():
-    run(f"{TABLE} --lr-decay 0.1 --out a")
-    interrupted("maze --resume a --steps 3000", 2500, signal.SIGINT)
-    assert not (A / "summary.json").exists()
+def test_a_finished_run_is_extended_on_the_horizon_that_it_was_given():
+    command = f"{TABLE} --lr-decay 0.1 --horizon 2000 --eval-every 100"
+    run(f"{command} --pictures --out a")
+    interrupted("maze --resume a --steps 3000 --no-pictures", 2500, signal.SIGINT)
+    assert not {"summary.json", "report.png", "policy.gif"} & set(os.listdir(A))
     run("maze --resume a")
-    run(f"{TABLE} --lr-decay 0.1 --steps 3000 --horizon 2000 --eval-every 100 --out whole")
+    run(f"{command} --steps 3000 --out whole")
     assert differences(A, WHOLE) == []
     assert config_of(A) == config_of(WHOLE)
 
@@ -186,7 +187,7 @@ def test_a_damaged_file_is_refused(name, damage, job):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda state: state.update(format=2), "upgrade"),
+        (lambda state: state.update(format=3), "upgrade"),
         (lambda state: state.pop("run"), "an agent alone"),
         (lambda state: state["run"].pop("driver"), "corrupt"),
         (lambda state: state["run"].update(files={}), "corrupt"),
@@ -211,7 +212,7 @@ def test_a_newer_config_and_lost_files_are_refused():
     assert "losses.csv is missing or shorter" in refused("maze --resume a")
     (A / "checkpoint.npz").unlink()
     assert "has lost its checkpoint.npz" in refused("maze --resume a")
-    (A / "config.json").write_text(json.dumps(config_of(A) | {"format": 2}))
+    (A / "config.json").write_text(json.dumps(config_of(A) | {"format": 3}))
     assert "upgrade" in refused("maze --resume a")
 
 

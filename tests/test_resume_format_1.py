@@ -48,3 +48,11 @@ def test_a_stored_run_is_evaluated_and_resumed(runner, name, budget):
     assert after["updates"] - before["updates"] == 400 - before["steps"]
     assert Path("a/episodes.csv").read_text().startswith(episodes)
     assert after["episodes"] > before["episodes"]
+
+
+def test_stored_seeds_are_extended_and_a_missing_one_is_made():
+    shutil.copytree(STORED / "seeds_run", "a")
+    maze = Path("a/seed-1/maze.txt").read_text()
+    shutil.rmtree("a/seed-1")
+    assert "2 different mazes" in run("maze --resume a --steps 400").out
+    assert (summary_of("a")["steps"], Path("a/seed-1/maze.txt").read_text()) == (800, maze)

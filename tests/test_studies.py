@@ -1,6 +1,7 @@
 """The studies' numbers, against published and exact values. They run in this process."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -140,7 +141,9 @@ def test_dqn_overestimates_more_than_double_dqn_under_noise():
     assert dqn > max(double, 0)
 
 
-@pytest.mark.parametrize("task", [{}, {"maze": "cliff"}, {"env_id": "CartPole-v1"}])
+@pytest.mark.parametrize(
+    "task", [{}, {"maze": "classic"}, {"maze": "cliff"}, {"env_id": "CartPole-v1"}]
+)
 def test_each_arm_of_the_ablation_changes_one_thing(task):
     arms = {name: arm.settings for name, arm in STUDIES["ablation"](task).arms.items()}
 
@@ -183,7 +186,7 @@ def test_the_ablation_says_which_parts_lose(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("above", "said"),
     [
-        ("dqn, noise 0.5", "above Double DQN at noise 0.5;"),
+        ("dqn, noise 0.5", "above Double DQN at noise 0.5\n"),
         ("", "above Double DQN at no noise level"),
     ],
 )
@@ -193,15 +196,38 @@ def test_overestimation_names_the_noises_where_the_intervals_part(above, said, t
     assert said in capsys.readouterr().out
 
 
+def test_case_31_a_bias_too_small_to_matter_is_not_too_high(tmp_path, capsys):
+    study = STUDIES["overestimation"]({"seeds": 4, "eval_every": 5000})
+    runs = made_up_runs(study, ["value_bias"], lambda arm: 0.5 if arm.endswith("2") else 0.004)
+    for outcomes in runs.values():
+        for measures in outcomes.values():
+            measures["optimal_value"] = np.full(2, 0.729)
+    report(study, runs, tmp_path)
+    assert "5% too high at noise 2, and Double DQN at noise 2." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["estimator-bias", "importance-sampling", "noisy-grid"])
+def test_case_31_one_seed_gives_no_verdict(name):
+    study, results = run(name, seeds=1)
+    finding = "\n".join(study.conclude(results))
+    assert "too few seeds" in finding and not re.search(r"\bnan\b", finding)
+
+
+def test_case_06_equal_arms_have_no_leader(tmp_path, capsys):
+    study = STUDIES["sweep"]({"vary": ["memory=20000,30000"], "seeds": 4})
+    report(study, made_up_runs(study, study.measures, lambda arm: 1), tmp_path)
+    assert "all settings gave the same returns" in capsys.readouterr().out
+
+
 def test_an_arm_whose_runs_all_fail_keeps_its_rows_and_comes_last(tmp_path, capsys):
-    study = STUDIES["sweep"]({"vary": ["lr=0.1,0.2"], "seeds": 2})
+    study = STUDIES["sweep"]({"vary": ["lr=0.1,0.2"], "seeds": 4})
     runs = made_up_runs(study, study.measures, lambda arm: 1)
-    with pytest.raises(RunFailed, match="2 of 4 runs failed"):
-        report(study, runs | {"lr=0.1": {0: "diverged", 1: "diverged"}}, tmp_path)
+    with pytest.raises(RunFailed, match="4 of 8 runs failed"):
+        report(study, runs | {"lr=0.1": dict.fromkeys(range(4), "diverged")}, tmp_path)
     printed = capsys.readouterr()
-    assert "lr=0.2 leads" in printed.out
+    assert "lr=0.2 has the highest mean" in printed.out
     assert "no finished run" in printed.out
-    assert "lr=0.1: 2 of 2 runs failed: diverged" in printed.err
+    assert "lr=0.1: 4 of 4 runs failed: diverged" in printed.err
     table = pd.read_csv(tmp_path / "results.csv")
     assert set(table[table["value"].isna()]["method"]) == {"lr=0.1"}
 

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 import sys
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -40,7 +43,7 @@ gymnasium.register("Fragile-v0", Fragile)
 def command(monkeypatch, capsys, tmp_path):
     """Runs the command in this process, jobs included. Gives its status, output and errors."""
 
-    def run_jobs(jobs, title, scheduler, kinds):
+    def run_jobs(jobs, title, scheduler, kinds, in_turn):
         for index, job in enumerate(jobs):
             if len(run.seeds_run) == run.interrupt_after:
                 raise KeyboardInterrupt
@@ -108,6 +111,8 @@ print({"tensorflow", "numba", "scipy", "pandas", "matplotlib"} & set(sys.modules
         ("sweep --vary lr=1,2 --lr 3", "--lr is given twice"),
         ("sweep --vary agent=dqn,double-q --hidden 8", "--hidden does not apply"),
         ("sweep --vary lr=1,2 --seeds 5001", "past the limit of 10,000 runs"),
+        ("sweep --vary alpha=0.1,0.9", "--alpha has no effect"),
+        ("sweep --vary agent=dqn,double --double", "all its runs the same"),
         ("--resume absent", "no run folder"),
     ],
 )
@@ -185,7 +190,24 @@ def test_resuming_refuses_what_does_not_fit(command, tmp_path):
     assert "line 1 is corrupt" in refusal("--resume a")
     config = tmp_path / "a/config.json"
     config.write_text(config.read_text().replace('"gamma": 0.95', '"gamma": 0.9'))
-    assert "other defaults" in refusal("--resume a")
+    assert "other settings" in refusal("--resume a")
+
+
+@pytest.mark.parametrize("edit", [r"\[[^,]*,", r"[-\d.]+(?=\])", r'"greedy_return":[^}]*'])
+def test_case_35_a_value_missing_from_the_journal_gets_one_line(command, tmp_path, edit):
+    command(f"{TABLES} --vary lr=0.1,0.5 --out a --no-pictures")
+    journal = tmp_path / "a/runs.jsonl"
+    journal.write_text(re.sub(edit, "[" * edit.startswith(r"\["), journal.read_text(), count=1))
+    status, _, err = command("--resume a")
+    assert (status, "runs.jsonl" in err.splitlines()[-1]) == (2, True)
+
+
+def test_a_study_in_format_1_resumes_with_its_own_settings(command, tmp_path):
+    shutil.copytree(Path(__file__).parent / "format_1/sweep_study", "a")
+    before, journal = pd.read_csv("a/results.csv"), tmp_path / "a/runs.jsonl"
+    journal.write_text(journal.read_text().splitlines()[0] + "\n")
+    assert command("--resume a")[0] == 0
+    assert (command.seeds_run, pd.read_csv("a/results.csv").equals(before)) == ([0], True)
 
 
 def test_failed_runs_are_shown_and_an_own_module_must_be_named_again(
@@ -204,7 +226,7 @@ def test_failed_runs_are_shown_and_an_own_module_must_be_named_again(
 
     status, _, err = command("--resume a")
     assert status == 2
-    assert "name it again with --env" in err
+    assert "--env fragile:Fragile-v0, which runs code" in err
     assert command(f"--resume a {env}")[0] == 1
     assert command.seeds_run == [1, 1]
 

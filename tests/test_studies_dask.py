@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import socket
 import subprocess
 import sys
 import time
@@ -80,3 +82,42 @@ def test_a_study_equals_the_local_one_though_a_worker_is_killed(cluster, tmp_pat
     assert (here.wait(), there.wait()) == (0, 0)
     for name in ("results.csv", "summary.json"):
         assert (tmp_path / "here" / name).read_text() == (tmp_path / "there" / name).read_text()
+
+
+def test_case_42_and_43_the_documented_cluster_without_the_project(tmp_path):
+    """Its processes listen on the given host alone, and outlive a job that they cannot load."""
+    import psutil
+
+    (tmp_path / "dqn_lab.py").write_text("raise ModuleNotFoundError('no dqn_lab here')")
+    manual = (ROOT / "docs/studies.md").read_text("utf-8")
+    manual = re.sub(r"(WORKER_)?HOST", "127.0.0.1", manual)
+    commands = re.findall(r"^dask ([^#\n]*)", manual.replace("--nworkers 8", ""), re.MULTILINE)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    commands = [f"{commands[0]} --port {port}", commands[1].replace("8786", str(port))]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    processes = [
+        psutil.Popen(
+            [sys.executable, "-m", "dask", *c.split()], cwd=tmp_path, env=environment, **QUIET
+        )
+        for c in commands
+    ]
+    try:
+        with distributed.Client(f"127.0.0.1:{port}", set_as_default=False, timeout=180) as client:
+            client.wait_for_workers(1, timeout=180)
+            workers = client.run(os.getpid)
+            command = [sys.executable, ROOT / "run_study.py", "max-bias", "--out", tmp_path / "a"]
+            ended = subprocess.run(
+                [*command, "--scheduler", f"127.0.0.1:{port}"], capture_output=True
+            )
+            assert ended.returncode == 2
+            assert b"install this version of the project" in ended.stderr.splitlines()[-1]
+            assert client.run(os.getpid) == workers
+        family = [each for process in processes for each in (process, *process.children(True))]
+        sockets = [each for process in family for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+    finally:
+        for process in processes:
+            for each in (*process.children(True), process):
+                each.kill()
+            process.wait()

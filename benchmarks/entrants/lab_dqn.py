@@ -64,6 +64,8 @@ def prepare(work: Work) -> Advance:
         epsilon_start=epsilon,
         atoms=protocol.ATOMS,
         support=protocol.SUPPORT,
+        normalize=False,  # as in the peers
+        scale_rewards=False,
         **switches,
     )
     driver: FusedDriver | PythonDriver | OwnLoop

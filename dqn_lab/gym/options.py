@@ -5,7 +5,11 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from agents.fields import TEXT, Kind, check_fields, setting, whole
+from agents.errors import SettingError
+from agents.fields import TEXT, Kind, Needs, check_fields, setting, whole
+
+WORDS = {"true": True, "false": False}  # in any letter case
+BOX_ACTIONS = Needs("a Box action", lambda values: values["box_actions"])
 
 
 def read_env_args(given: str | dict[str, Any]) -> dict[str, Any]:
@@ -13,6 +17,8 @@ def read_env_args(given: str | dict[str, Any]) -> dict[str, Any]:
     if isinstance(given, dict):
         return given
     key, text = given.split("=", 1)
+    if text.strip().lower() in WORDS:
+        return {key: WORDS[text.strip().lower()]}
     for read in (json.loads, ast.literal_eval):  # neither runs code
         try:
             return {key: json.loads(json.dumps(read(text)))}
@@ -36,7 +42,7 @@ class GymOptions:
         None, ENV_ARGS, "an argument of the environment; may be repeated"
     )
     action_bins: int = setting(
-        5, whole(2, 1000), "values that a one-dimensional Box action is cut into"
+        5, whole(2, 1000), "values that a one-dimensional Box action is cut into", BOX_ACTIONS
     )
     time_limit: int | None = setting(
         None, whole(1), "steps after which an episode is cut (the environment's own)"
@@ -44,3 +50,7 @@ class GymOptions:
 
     def __post_init__(self) -> None:
         check_fields(self)
+        if (self.env_arg or {}).get("render_mode") == "human":
+            raise SettingError(
+                "env_arg", "render_mode=human needs a window; policy.gif shows the agent instead"
+            )

@@ -1,16 +1,15 @@
 """A Gymnasium run's pictures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
+from agents.replayable import Env
 from dqn_lab import plots
 from dqn_lab.errors import describe, tell
-from dqn_lab.gym.envs import Env, make_env
-from dqn_lab.gym.options import GymOptions
 from dqn_lab.gym.scoring import Episode
 
 GIF_STEPS, STEPS_PER_FAST_FRAME = 200, 2
@@ -30,10 +29,10 @@ def draw_report(agent: Any, env: Env, title: str, logs: dict[str, DataFrame], fo
     plots.save(figure, folder)
 
 
-def draw_gif(agent: Any, options: GymOptions, folder: Path) -> None:
+def draw_gif(agent: Any, make_env: Callable[[], Env], folder: Path) -> None:
     """The start of the first evaluation episode."""
     try:
-        with make_env(options, render_mode="rgb_array") as env:
+        with make_env() as env:
             rate = env.metadata.get("render_fps", 30)
             steps_per_frame = STEPS_PER_FAST_FRAME if rate >= 30 else 1
             plots.save_gif(_frames(agent, env, steps_per_frame), folder, steps_per_frame / rate)

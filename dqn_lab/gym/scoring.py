@@ -1,13 +1,12 @@
-"""Greedy episodes in a Gymnasium environment, many side by side."""
+"""Greedy episodes in a Gymnasium environment."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dqn_lab.gym.envs import Env
+from agents.replayable import Env
 
 EVALUATION_SEED = 1_000_000
-MOST_COPIES = 25  # of the environment; they share each pass through the network
 LONGEST_EPISODE = 2000  # where the environment has no time limit
 
 

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
 from gymnasium.spaces import Discrete
 
 from agents.errors import BadSpace
+from agents.replayable import Env, layers, set_wrapper_states, wrapper_states
 from agents.spaces import Coding
 from dqn_lab.cartpole import CartPoleSimulator
 from dqn_lab.errors import UsageError
 from dqn_lab.gym import scoring
-from dqn_lab.gym.envs import Env, make_env, try_one_step
+from dqn_lab.gym.copies import Copies, freeze, spare_envs, try_copies
+from dqn_lab.gym.envs import check_arguments, make_env, try_one_step
 from dqn_lab.gym.options import GymOptions
+from dqn_lab.gym.seeding import global_states, seeded
 from dqn_lab.task import Files, Task, Values, build
 
 if TYPE_CHECKING:
@@ -31,6 +39,7 @@ NETWORK_DEFAULTS: Values = {
     "clip_norm": 10.0,
     "target_every": 200,
     "explore_share": 0.3,
+    "learn_start": lambda values: min(1000, values["steps"] // 10),
 }
 TABLE_DEFAULTS = {
     "steps": 500_000,
@@ -40,74 +49,94 @@ TABLE_DEFAULTS = {
     "epsilon": 0.1,
 }
 MEMORY_VALUES = 125_000_000  # observation values in a default memory, which then takes 1 GB
+CARTPOLE = "gymnasium.envs.classic_control.cartpole:CartPoleEnv"
 
 
 class GymTask(Task):
     name = "gym"
     options_type = GymOptions
     default_preset = "tuned"
+    score_names = ("greedy_return", "greedy_std", "greedy_length", "cut_episodes")
     options: GymOptions
 
     def __init__(self, chosen: Values, files: Files) -> None:
-        self.options, self.files = build(GymOptions, chosen), {}
+        self.options, self.files, self.seed = build(GymOptions, chosen), {}, chosen.get("seed", 0)
         if self.options.env_id is None:
             raise UsageError("name an environment, such as CartPole-v1")
-        self.title = self.options.env_id
-        with self.make_env() as env:
+        with seeded(self.seed):
+            undrawn = global_states()
+        with make_env(self.options, self.seed) as env:
+            self.drawn_from_seed = global_states() != undrawn
+            check_arguments(env, self.options.env_arg or {})
             self.coding, self.spec = Coding(env.observation_space, env.action_space), env.spec
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
+            self.box_actions = any(not isinstance(e.action_space, Discrete) for e in layers(env))
             try_one_step(env, self.coding)
+        assert self.spec
+        module, colon, _ = self.options.env_id.rpartition(":")
+        self.title = module + colon + self.spec.id  # with its version, if that was left out
+        self.preset_group = self.spec.id if self._is_gymnasiums else ""
+
+    @property
+    def _is_gymnasiums(self) -> bool:
+        return str(self.spec and self.spec.entry_point).startswith("gymnasium.")
 
     @classmethod
-    def preset_group(cls, given: Values) -> str:
-        return given.get("env_id", "")
+    def code_to_name(cls, saved: Values) -> dict[str, list[str]]:
+        code = {"env_id": [saved["env_id"]]} if ":" in str(saved.get("env_id")) else {}
+        if re.search(r"\w:\w", str(saved.get("env_arg"))):
+            pairs = saved["env_arg"].items()
+            texts = ((key, v if isinstance(v, str) else json.dumps(v)) for key, v in pairs)
+            code["env_arg"] = [f"--env-arg={key}={text}" for key, text in texts]
+        return code
 
-    @classmethod
-    def check_trusted(cls, saved: Values, given: Values) -> None:
-        env_id = str(saved.get("env_id"))
-        if ":" in env_id and "env_id" not in given:
-            raise UsageError(
-                f"the saved run imports {env_id!r}, which runs its code: "
-                "if you trust it, name it before the flags"
-            )
-        if re.search(r"\w:\w", str(saved.get("env_arg"))) and "env_arg" not in given:
-            raise UsageError(
-                f"the saved run passes {saved['env_arg']}, which may name a module: "
-                "if you trust it, give each --env-arg again"
-            )
+    def defaults(self, chosen: Values, tabular: bool) -> Values:
+        memory = min(100_000, MEMORY_VALUES // self.coding.inputs)
+        return TABLE_DEFAULTS if tabular else NETWORK_DEFAULTS | {"memory": memory}
 
-    def complete(self, chosen: Values, tabular: bool) -> Values:
-        is_discrete = isinstance(self.coding.observation_space, Discrete)
-        if tabular and not is_discrete:
+    def configure(self, values: Mapping[str, Any]) -> None:
+        super().configure(values)
+        self.options.env_id = self.title
+
+    def facts(self) -> Values:
+        return {"discrete": bool(self.coding.states), "box_actions": self.box_actions}
+
+    def check_learner(self, tabular: bool) -> None:
+        if tabular and not self.coding.states:
             raise BadSpace(f"a table needs Discrete observations, and {self.title} has others")
-        if tabular:
-            return TABLE_DEFAULTS | chosen
-        values = NETWORK_DEFAULTS | chosen
-        return {
-            "normalize": not is_discrete,
-            "learn_start": min(1000, values["steps"] // 10),
-            "memory": min(100_000, MEMORY_VALUES // self.coding.inputs),
-        } | values
 
-    def make_env(self, tabular: bool = False) -> Env:
-        return make_env(self.options)
+    def spaces(self) -> tuple[Any, Any]:
+        return self.coding.observation_space, self.coding.action_space
+
+    def make_env(self) -> Env:
+        _ = self.copies  # their trial comes first, since only one environment may be open
+        return make_env(self.options, self.seed)
+
+    @cached_property
+    def copies(self) -> Copies:
+        with closing(make_env(self.options, self.seed)) as env:
+            return try_copies(env, self.coding)
+
+    def has_one_simulator(self) -> bool:
+        return self.copies is Copies.NONE
+
+    @contextmanager
+    def spare_env(self) -> Iterator[Env]:
+        with spare_envs(self.env, self.copies, 1) as (env,):
+            yield env
 
     def can_fuse(self, tabular: bool) -> bool:
-        return self.options.env_id in ("CartPole-v0", "CartPole-v1") and not self.options.env_arg
+        assert self.spec
+        is_plain = not (self.spec.kwargs or gymnasium.spec(self.spec.id).additional_wrappers)
+        return self.spec.entry_point == CARTPOLE and is_plain and bool(self.spec.max_episode_steps)
 
     def simulator(self, tabular: bool) -> CartPoleSimulator:
         assert self.spec and self.spec.max_episode_steps
         return CartPoleSimulator(self.spec.max_episode_steps)
 
-    def play(self, agent: Any, count: int) -> list[scoring.Episode]:
-        envs = [self.make_env() for _ in range(min(count, scoring.MOST_COPIES))]
-        episodes = scoring.play(agent, envs, count)
-        for env in envs:
-            env.close()
-        return episodes
-
     def evaluate(self, agent: Any, episodes: int) -> dict[str, float]:
-        played = self.play(agent, episodes)
+        with spare_envs(self.env, self.copies, episodes) as envs:
+            played = scoring.play(agent, envs, episodes)
         return {
             "greedy_return": fmean(episode.earned for episode in played),
             "greedy_std": pstdev(episode.earned for episode in played),
@@ -115,7 +144,7 @@ class GymTask(Task):
             "cut_episodes": sum(not episode.ended for episode in played),
         }
 
-    def verdict(self, summary: Values) -> str:
+    def verdict(self, summary: Values, config: Values) -> str:
         if summary["greedy_return"] is None:
             return "Not evaluated."
         text = (
@@ -132,7 +161,14 @@ class GymTask(Task):
     def draw(self, agent: Any, title: str, logs: dict[str, DataFrame], folder: Path) -> None:
         from dqn_lab.gym import report  # Matplotlib is slow to import
 
-        with self.make_env() as env:
+        with self.spare_env() as env:
             report.draw_report(agent, env, title, logs, folder)
         if self.renders:
-            report.draw_gif(agent, self.options, folder)
+            report.draw_gif(agent, self._reopen_to_render, folder)
+
+    def _reopen_to_render(self) -> Env:
+        numbers = wrapper_states(self.env)
+        self.close()
+        env = make_env(self.options, self.seed, render_mode="rgb_array")
+        set_wrapper_states(env, numbers)
+        return freeze(env)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agents.fields import SHARE, TEXT, check_fields, number, one_of, setting, several, whole
+from agents.fields import SHARE, TEXT, Needs, check_fields, number, one_of, setting, several, whole
 from dqn_lab.options import SEED
 from maze_env.mdp import REWARD_KINDS
 
@@ -13,6 +13,13 @@ def _fraction(value: str | float) -> float:
 
 
 CELL = several(whole(0), "ROW,COL", 2, 2)
+GENERATED = Needs(
+    "a generated maze, such as --maze random:21x21",
+    lambda values: values["maze"].startswith("random:"),
+)
+TIME_TO_CUT = Needs(
+    "a budget of at least that many steps", lambda values: values["time_limit"] <= values["steps"]
+)
 
 
 @dataclass
@@ -24,9 +31,9 @@ class MazeOptions:
     )
     start: tuple[int, int] | None = setting(None, CELL, "the start, counted from 0 at the top left")
     goal: tuple[int, int] | None = setting(None, CELL, "the goal, in place of those that are drawn")
-    loops: float = setting(0.0, SHARE, "random mazes: share of the inner walls that are opened")
-    pits: float = setting(0.0, SHARE, "random mazes: share of the inner walls that are pits")
-    maze_seed: int | None = setting(None, SEED, "random mazes: their own seed (--seed)")
+    loops: float = setting(0.0, SHARE, "share of the inner walls that are opened", GENERATED)
+    pits: float = setting(0.0, SHARE, "share of the inner walls that are pits", GENERATED)
+    maze_seed: int | None = setting(None, SEED, "the maze's own seed (--seed)", GENERATED)
     rewards: str = setting(
         None,
         one_of(*REWARD_KINDS),
@@ -43,7 +50,9 @@ class MazeOptions:
     observation: str = setting(
         None, one_of("coords", "one-hot"), "how a cell is shown to the network"
     )
-    time_limit: int = setting(None, whole(1), "steps after which a training episode is cut")
+    time_limit: int = setting(
+        None, whole(1), "steps after which a training episode is cut", TIME_TO_CUT
+    )
     random_starts: float = setting(
         None, SHARE, "share of training episodes that begin on a random cell"
     )

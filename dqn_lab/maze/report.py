@@ -69,7 +69,7 @@ def draw_run(
 def draw_solution(maze: Maze, solution: Solution, title: str, folder: Path) -> None:
     figure, axes = plots.panels(title, 1, 2)
     heading = f"Shortest path: {solution.shortest_path_length} moves"
-    _draw_policy(axes[0], maze, solution.q.argmax(axis=1), solution.shortest_path, heading)
+    _draw_policy(axes[0], maze, solution.policy, solution.shortest_path, heading)
     _draw_values(axes[1], maze, solution.v, "Exact value", "V*", cmap="viridis")
     plots.save(figure, folder)
 
@@ -81,7 +81,7 @@ def _draw_returns(axes: Axes, judge: Judge, logs: dict[str, DataFrame]) -> None:
         return plots.returns(axes, logs)
     labels = {"greedy_return": "greedy policy"}
     plots.evaluations(axes, logs, "Greedy return from the start", "return of an episode", labels)
-    best = judge.mean_return(judge.solution.q.argmax(axis=1), episodes=10)
+    best = judge.mean_return(judge.solution.policy, episodes=10)
     axes.axhline(best, label="optimal policy", **plots.line_style(1))
     axes.legend()
 

@@ -1,17 +1,16 @@
 """Scoring an agent against a maze's exact answer."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from dqn_lab.task import Values
-from maze_env import drawing, solver
+from maze_env import solver
 from maze_env.env import MazeEnv
-from maze_env.grid import GOAL, PIT, Maze
+from maze_env.grid import GOAL
 
 EVALUATION_SEED = 1_000_000
-WIDEST_PRINTED = 130  # cells
+OPTIMAL, NEARLY_OPTIMAL = 1e-6, 0.02  # the most regret, as a share of V*
 
 
 class Judge:
@@ -37,7 +36,7 @@ class Judge:
             "optimal_value": self.optimal_value,
             "value_bias": float(values[start]) - self.optimal_value,
             "value_error": float(np.abs(values - self.solution.v)[free].mean()),
-            "solved": float(self._is_optimal(policy)),
+            "solved": float(self._is_within(OPTIMAL, policy)),
         }
 
     def summary(self, agent: Any, episodes: int) -> Values:
@@ -45,40 +44,31 @@ class Judge:
         return scores | {
             "greedy_return": scores["greedy_return"] if episodes else None,
             "solved": bool(scores["solved"]),
-            "policy_value": self._policy_value(policy),
+            "nearly_solved": self._is_within(NEARLY_OPTIMAL, policy),
+            "policy_value": (earned := self._policy_value(policy)),
+            "regret": 0.0 if scores["solved"] else max(self.optimal_value - earned, 0.0),
+            "goal_chance": float(solver.goal_chance(self.mdp, policy)[self.maze.start_state]),
             "shortest_path_length": self.solution.shortest_path_length,
             "greedy_path": self.maze.cells[solver.follow(self.maze, policy)].tolist(),
         }
 
-    def verdict(self, summary: Values, setting: str) -> str:
-        path = [int(self.maze.state_at[tuple(cell)]) for cell in summary["greedy_path"]]
-        ending = {GOAL: "", PIT: ", into a pit"}.get(self.maze.kinds[path[-1]], ", then in circles")
-        moves = "1 move" if len(path) == 2 else f"{len(path) - 1} moves"
-        shortest = summary["shortest_path_length"]
-        lines = [
-            path_text(self.maze, path) + setting,
-            f"Greedy path: {moves}{ending} (shortest: {shortest})",
-            f"Value at the start: {summary['learned_value']:z.4f} learned, "
-            f"{summary['policy_value']:z.4f} earned (optimal: {summary['optimal_value']:.4f})",
-        ]
-        if summary["solved"]:
-            return "\n".join([*lines, "Solved: the greedy policy is optimal from the start."])
-        advice = [f"more steps (--steps {2 * summary['steps']})", "another --seed"]
-        advice += ["--observation one-hot"] * (not self.env.simulator.one_hot)
-        advice += ["a table (--agent double-q)"]
-        return "\n".join(
-            [
-                *lines,
-                "Not solved: the greedy policy is not optimal from the start.",
-                f"Try {', or '.join(advice)}.",
-            ]
-        )
+    def _is_within(self, share: float, policy: np.ndarray) -> bool:
+        """Whether the policy reaches the goal as the best one does, and earns as much to `share`.
 
-    def _is_optimal(self, policy: np.ndarray) -> bool:
-        if self.mdp.slip:
-            return self._policy_value(policy) >= self.optimal_value - 1e-6 * abs(self.optimal_value)
-        path = solver.follow(self.maze, policy)
-        return self.maze.kinds[path[-1]] == GOAL and len(path) == len(self.solution.shortest_path)
+        The return alone cannot tell: under a low γ, all policies earn the same far from the goal.
+        """
+        if not self.mdp.slip:
+            path = solver.follow(self.maze, policy)
+            arrives = self.maze.kinds[path[-1]] == GOAL
+            return bool(arrives) and len(path) == len(self.solution.shortest_path)
+        if self.optimal_value - self._policy_value(policy) > share * abs(self.optimal_value):
+            return False
+        return self.arrival(policy) > 0.9 * self.arrival(self.solution.policy) > 0
+
+    def arrival(self, policy: np.ndarray) -> float:
+        """The discounted chance of reaching a goal."""
+        paid = (self.maze.kinds == GOAL).astype(float)
+        return float(solver.policy_value(self.mdp, policy, paid)[self.maze.start_state])
 
     def _policy_value(self, policy: np.ndarray) -> float:
         """What the policy really earns from the start, discounted."""
@@ -106,13 +96,3 @@ class Judge:
             states.append(self.env.state)
             earned, ended = earned + r, terminated or truncated
         return states, earned
-
-
-def path_text(maze: Maze, path: list[int]) -> str:
-    """The maze with arrows along `path`, if a terminal can show it."""
-    if max(maze.grid.shape) > WIDEST_PRINTED:
-        return ""
-    arrows = {
-        s: drawing.ARROWS[maze.moves[s].tolist().index(s_next)] for s, s_next in pairwise(path[1:])
-    }
-    return drawing.text_with(maze, arrows)

@@ -1,20 +1,33 @@
 """`--solve`: the exact answer alone."""
 
 from dqn_lab.command import Command
-from dqn_lab.errors import UsageError
+from dqn_lab.errors import UsageError, tell
 from dqn_lab.maze.task import MazeTask
+from dqn_lab.plan import no_effect, resolve
 from dqn_lab.run_folder import RunFolder
+
+# The flags that shape the maze, its solution or its picture.
+RELEVANT = {
+    "maze", "start", "goal", "loops", "pits", "maze_seed", "rewards", "slip", "gamma", "preset",
+    "pictures",
+}  # fmt: skip
 
 
 def solve_maze(command: Command) -> None:
-    from dqn_lab.maze.scoring import path_text  # SciPy is slow to import
+    from dqn_lab.maze.verdict import path_text  # SciPy is slow to import
     from maze_env.solver import solve
 
     if command.resume or command.evaluate or command.seeds or command.explain:
         raise UsageError(
             "--solve trains nothing, so it takes no --resume, --evaluate, --seeds or --explain"
         )
-    task = MazeTask(command.given, {})
+    given = command.given
+    relevant = {name: given[name] for name in given.keys() & (RELEVANT | {"seed"})}
+    plan = resolve(MazeTask, relevant, {}, {})
+    task = plan.task
+    assert isinstance(task, MazeTask)
+    for name in sorted(given.keys() - RELEVANT - ({"seed"} if task.drawn_from_seed else set())):
+        tell(no_effect(name, "a run that trains, which --solve does not"))
     folder = RunFolder.new(command.out, f"{task.title}-solved")
     solution = solve(task.mdp)
     length, value = solution.shortest_path_length, float(solution.v[task.maze.start_state])
@@ -24,10 +37,12 @@ def solve_maze(command: Command) -> None:
         "summary.json",
         {"shortest_path_length": length, "optimal_value": value, "gamma": task.mdp.gamma},
     )
-    if command.given.get("pictures", True):
+    if plan.run.pictures:
         from dqn_lab.maze.report import draw_solution
 
-        draw_solution(task.maze, solution, f"{task.title}\n{task.describe()}", folder.path)
-    print(path_text(task.maze, solution.shortest_path) + task.describe())
+        draw_solution(
+            task.maze, solution, f"{task.title}\n{task.describe(training=False)}", folder.path
+        )
+    print(path_text(task.maze, solution.shortest_path) + task.describe(training=False))
     print(f"Shortest path: {length} moves\nOptimal value at the start: {value:.6f}")
     print(f"Run folder: {folder.path}")

@@ -6,9 +6,9 @@ The angle is 0 when the pendulum stands upright.
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from agents.compiling import compiled
 from agents.tabular_driver import World
 from dqn_lab.pendulum.options import EPISODE_STEPS
 
@@ -57,12 +57,12 @@ def draw_starts(rng: np.random.Generator, count: int) -> np.ndarray:
     return np.column_stack([rng.uniform([-np.pi, -1], [np.pi, 1], (count, 2)), np.zeros(count)])
 
 
-@njit(cache=True)
+@compiled
 def _start(bins: Bins, luck: Luck) -> tuple[State, int]:
     return (luck[0], luck[1]), table_row(luck[0], luck[1], bins)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _step(bins: Bins, state: State, action: int, luck: Luck) -> tuple[State, int, float, bool]:
     angle, speed, r = swing(state[0], state[1], torque_of(action, bins[2]))
     return (angle, speed), table_row(angle, speed, bins), r, False

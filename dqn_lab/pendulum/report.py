@@ -32,7 +32,7 @@ def draw_run(agent: Any, bins: Bins, title: str, logs: dict[str, DataFrame], fol
         2,
         3,
     )
-    plots.returns(axes[0], logs, "episode", window=5 if agent.episodes <= 10_000 else None)
+    plots.returns(axes[0], logs, "episode", shrinking=agent.episodes <= 10_000)
     plots.evaluations(
         axes[1], logs, "Greedy return", "return of an episode", {"greedy_return": "greedy policy"}
     )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from agents.errors import SettingError
 from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.pendulum.options import EPISODE_STEPS, PendulumOptions
-from dqn_lab.task import Files, Task, Values, build
+from dqn_lab.task import Files, Task, Values
 
 if TYPE_CHECKING:
     import gymnasium
@@ -21,19 +21,22 @@ class PendulumTask(Task):
     default_agent = "double-q"
     default_preset = "classic"
     eval_episodes = (200, 200)
+    score_names = ("greedy_return", "learned_value", "earned_value", "value_bias")
+    rules: ClassVar[Values] = {"steps": lambda values: values["episodes"] * EPISODE_STEPS}
+    title, preset_group = "Pendulum", "pendulum"
     options: PendulumOptions
 
     def __init__(self, chosen: Values, files: Files) -> None:
-        if chosen["agent"] not in TABULAR_VARIANTS:
+        if chosen.get("agent", self.default_agent) not in TABULAR_VARIANTS:
             raise SettingError(
                 "agent", "must be q-learning or double-q; for a network, use run_gym.py Pendulum-v1"
             )
-        self.title, self.options, self.files = "Pendulum", build(PendulumOptions, chosen), {}
+        self.files = {}
 
-    def complete(self, chosen: Values, tabular: bool) -> Values:
-        return {"gamma": 0.98} | chosen | {"steps": self.options.episodes * EPISODE_STEPS}
+    def defaults(self, chosen: Values, tabular: bool) -> Values:
+        return {"gamma": 0.98}
 
-    def make_env(self, tabular: bool) -> gymnasium.Env[Any, Any]:
+    def make_env(self) -> gymnasium.Env[Any, Any]:
         from dqn_lab.pendulum.env import binned_pendulum
 
         return binned_pendulum(self.options.bins)
@@ -68,7 +71,7 @@ class PendulumTask(Task):
             "ceiling_return": ceiling_return(self.options.torques, episodes),
         }
 
-    def verdict(self, summary: Values) -> str:
+    def verdict(self, summary: Values, config: Values) -> str:
         if summary["greedy_return"] is None:
             return "Not evaluated."
         return (

@@ -31,6 +31,7 @@ OFF: Values = {
 }
 ON = {part: VARIANTS["rainbow"][part] for part in OFF}
 DQN, RAINBOW = {"agent": "dqn"} | OFF, {"agent": "rainbow"} | ON
+COME_WITH_A_PART = {"epsilon", "epsilon_start", "alpha"}
 NAMES = {part: part.replace("_", "-") for part in OFF}
 
 # Each group's first arm is the one that its others are compared with.
@@ -71,9 +72,19 @@ class Ablation(PlannedStudy):
         in_order = sorted(
             arms, key=lambda name: not arms[name]["distributional"]
         )  # slow ones first
-        return self.plan_arms(
-            {name: self._set_up(arms[name]) | self.given | arms[name] for name in in_order}
-        )
+        base = self.plan(self._flags(DQN)).config()
+        return self.plan_arms({name: self._like(base, arms[name]) for name in in_order})
+
+    def _flags(self, parts: Values) -> Values:
+        return self._set_up(parts) | self.given | parts
+
+    def _like(self, base: Values, parts: Values) -> Values:
+        """An arm's flags. Where a task's defaults depend on the parts, all arms get DQN's."""
+        config = self.plan(self._flags(parts)).config()
+        others = config.keys() - parts.keys() - COME_WITH_A_PART
+        return self._flags(parts) | {
+            name: base[name] for name in others if config[name] != base[name]
+        }
 
     def _set_up(self, parts: Values) -> Values:
         if "env_id" in self.given or self.given.get("maze", OWN_MAZE) != OWN_MAZE:

@@ -9,14 +9,16 @@ from agents import checkpoint
 from agents.settings import Settings
 from agents.tabular_settings import TabularSettings
 from dqn_lab.command import SEEDS
-from dqn_lab.errors import UsageError
+from dqn_lab.errors import UsageError, reading, tell
 from dqn_lab.flags import Parser, reader
 from dqn_lab.gym.options import GymOptions
+from dqn_lab.gym.task import GymTask
 from dqn_lab.maze.options import MazeOptions
+from dqn_lab.migration import settings_from_format_1
 from dqn_lab.options import SEED, RunOptions
 from dqn_lab.run_folder import RunFolder, versions
 from dqn_lab.studies.catalogue import STUDIES
-from dqn_lab.studies.planned import KINDS, RUN_FLAGS, check_trusted
+from dqn_lab.studies.planned import KINDS, RUN_FLAGS, PlannedStudy, code_to_name
 from dqn_lab.studies.study import Study, study_flag
 from dqn_lab.task import Values, names_of
 
@@ -67,6 +69,8 @@ def _begin(name: str | None, flags: Values, out: Path | None) -> tuple[Study, Ru
     with folder.locked():
         folder.refuse_if_used()
         folder.write_json("config.json", config)
+    for notice in study.notices():
+        tell(notice)
     return study, folder
 
 
@@ -88,7 +92,9 @@ def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
         raise UsageError(f"{folder.path} belongs to run_{config.get('task')}.py")
     try:
         study_type, saved = STUDIES[config["study"]], dict(config["flags"])
-        mazes, saved_arms = dict(config["mazes"]), config["arms"]
+        mazes, saved_arms = dict(config["mazes"]), dict(config["arms"])
+        if config["format"] == 1 and issubclass(study_type, PlannedStudy):
+            saved_arms = {arm: settings_from_format_1(saved_arms[arm]) for arm in saved_arms}
         kinds = KINDS | {"seed": SEED, "seeds": SEEDS}
         if not all(kinds[key].accepts(saved[key]) for key in kinds.keys() & saved.keys()):
             raise ValueError
@@ -100,11 +106,17 @@ def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
     for key, value in flags.items():
         if key != "pictures" and _as_saved(value) != saved.get(key):
             raise UsageError(f"{study_flag(key)} {value} contradicts the saved study")
-    check_trusted(saved, flags)
+    if GymTask.code_to_name(saved).keys() - flags.keys():
+        raise UsageError(
+            f"the saved study has {' '.join(code_to_name(saved))}, which runs code of that name: "
+            "if you trust it, give it again"
+        )
 
-    study = study_type(saved | flags, mazes)
-    if _as_saved(_config(study)["arms"]) != saved_arms:
-        raise UsageError(f"{folder.path} was begun with other defaults: start the study anew")
+    with reading(folder.path / "config.json"):
+        study = study_type(saved | flags, mazes, saved_arms)
+        arms = _as_saved(_config(study)["arms"])
+    if not isinstance(study, PlannedStudy) and arms != saved_arms:
+        raise UsageError(f"{folder.path} was begun with other settings: start the study anew")
     return study
 
 

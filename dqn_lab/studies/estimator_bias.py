@@ -63,7 +63,7 @@ class EstimatorBias(Study):
             lines.append(f"{m:>9}  {format(single, '.3f'):<26}{exact:<8.3f}{double:.3f}")
         for method in ("single", "double"):
             off = results.errors_off("bias", method, f"{method}, exact")
-            lines.append(f"  {method}: at most {off:.1f} standard errors from the exact values")
+            lines.append(f"  {method}: {results.agreement(off)}")
         return lines
 
     def draw(self, results: Results, panels: list[Panel]) -> None:

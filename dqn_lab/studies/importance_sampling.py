@@ -165,7 +165,7 @@ class ImportanceSampling(Study):
                 f"    beta {beta}: {results.at('replay_value', 'prioritized', beta):.3f}; "
                 f"exact {results.at('replay_value', 'exact', beta).value:.3f}"
             )
-        return [*lines, f"  at most {max(distances):.1f} standard errors from the exact values"]
+        return [*lines, f"  {results.agreement(max(distances))}"]
 
     def draw(self, results: Results, panels: list[Panel]) -> None:
         shift, lean = "shift of the sampled distribution", "shift of the acting policy"

@@ -1,8 +1,10 @@
 """runs.jsonl: a line for each job that has ended, so that `--resume` repeats no finished run."""
 
 import json
+import os
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,16 +40,25 @@ class Journal:
         return {seed: outcome for seed, outcome in in_order if isinstance(outcome, str)}
 
     def _read(self) -> None:
-        with self.path.open("r+b") as file:
-            for number, line in enumerate(file, start=1):
-                if not line.endswith(b"\n"):  # the process died while writing it
-                    file.truncate(file.tell() - len(line))
-                    break
-                try:
-                    entry = json.loads(line)
-                    by_seed = {int(seed): outcome for seed, outcome in entry["seeds"].items()}
-                    self.outcomes[entry["arm"]] |= by_seed
-                except (ValueError, TypeError, KeyError, AttributeError):
+        data = self.path.read_bytes()
+        lines = data.splitlines(keepends=True)
+        for number, line in enumerate(lines, start=1):
+            try:
+                if line.strip():
+                    self._take(json.loads(line))
+            except (ValueError, TypeError, KeyError, AttributeError) as error:
+                if line.endswith(b"\n") or not isinstance(error, json.JSONDecodeError):
                     raise UsageError(
                         f"{self.path}: line {number} is corrupt; delete it to repeat its runs"
                     ) from None
+                return os.truncate(self.path, len(data) - len(line))  # a kill came in mid-line
+        if data and not data.endswith(b"\n"):
+            with self.path.open("ab") as file:
+                file.write(b"\n")
+
+    def _take(self, entry: dict[str, Any]) -> None:
+        for seed, outcome in entry["seeds"].items():
+            measures = () if isinstance(outcome, str) else outcome.values()
+            if not all(np.size(v) and np.isfinite(np.asarray(v, float)).all() for v in measures):
+                raise ValueError
+            self.outcomes[entry["arm"]][int(seed)] = outcome

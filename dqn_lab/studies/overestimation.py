@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 METHODS = ("dqn", "double")
 NOISES = (0.0, 0.25, 0.5, 1.0, 2.0)
+LARGE_BIAS = 0.05  # as a share of the exact value
 OWN_MAZE = "classic"
 SET_UP = SMALL_NETWORK | {  # on the study's own maze; another maze has its usual defaults
     "steps": 10_000,
@@ -71,13 +72,20 @@ class Overestimation(PlannedStudy):
         )
 
     def conclude(self, results: Results) -> list[str]:
-        too_high = [noise for noise in NOISES if results.at("value_bias", "double", noise).low > 0]
-        parted = self._noises_where_dqn_is_above(results)
-        headline = (
-            f"DQN lies above Double DQN at {in_words(parted)}; "
-            f"Double DQN is too high at {in_words(too_high)}"
-        )
+        from dqn_lab.studies.results import Point
+
         exact = results.at("optimal_value", "exact").value
+        margin = Point(*[LARGE_BIAS * abs(exact)] * 3)
+
+        def too_high(method: str) -> str:
+            biases = {noise: results.at("value_bias", method, noise) for noise in NOISES}
+            return in_words([noise for noise in NOISES if biases[noise].is_above(margin)])
+
+        headline = (
+            f"DQN is over {LARGE_BIAS:.0%} too high at {too_high('dqn')}, and Double DQN at "
+            f"{too_high('double')}. "
+            f"DQN lies above Double DQN at {in_words(self._noises_where_dqn_is_above(results))}"
+        )
         lines = [f"  learned - exact value at the start of {self.task_title} (exact: {exact:.4g})"]
         for noise in NOISES:
             dqn, double = (results.at("value_bias", method, noise) for method in METHODS)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import closing
 from dataclasses import fields
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -19,7 +21,7 @@ from dqn_lab.learner import make_driver
 from dqn_lab.maze.options import MazeOptions
 from dqn_lab.maze.task import MazeTask
 from dqn_lab.options import RunOptions
-from dqn_lab.plan import Plan, make_plan
+from dqn_lab.plan import Plan, different_environments, make_plan, no_effect
 from dqn_lab.studies.study import COMMON_FLAGS, Arm, Measures, Study, steps_of_looks, study_flag
 from dqn_lab.task import Files, Task, Values, names_of
 
@@ -57,26 +59,28 @@ def train(
 ) -> Measures:
     """One run, with no folder. Each measure is a column of its evaluations."""
     plan = make_plan(task_type, given | {"seed": seed}, files)
-    driver, rows = make_driver(plan), []
-    for step in steps_of_looks(plan.run.steps, plan.run.eval_every).tolist():
-        driver.run(step - driver.agent.steps)
-        episodes = plan.run.eval_episodes if step < plan.run.steps else plan.run.final_episodes
-        rows.append(plan.task.evaluate(driver.agent, episodes))
+    rows = []
+    with closing(plan.task):
+        driver, steps = make_driver(plan), plan.run.steps
+        must_wait = driver.name == "python" and plan.task.has_one_simulator()
+        for step in steps_of_looks(steps, plan.run.eval_every).tolist():
+            driver.run(max(step - driver.agent.steps, 0))
+            while must_wait and not driver.between_episodes and driver.agent.steps < steps:
+                driver.run(1)
+            episodes = plan.run.eval_episodes if step < steps else plan.run.final_episodes
+            rows.append(plan.task.evaluate(driver.agent, episodes))
     return {name: [row[name] for row in rows] for name in measures}
 
 
-def check_trusted(saved: Values, given: Values) -> None:
-    try:
-        GymTask.check_trusted(saved, given)
-    except UsageError:
-        raise UsageError(
-            f"the saved study imports {saved['env_id']!r}, which runs its code: "
-            "if you trust it, name it again with --env"
-        ) from None
+def code_to_name(flags: Values) -> list[str]:
+    """The arguments that resuming needs again, since they name code."""
+    code = GymTask.code_to_name(flags)
+    return ["--env"] * ("env_id" in code) + [word for words in code.values() for word in words]
 
 
 class PlannedStudy(Study):
     measures: ClassVar[tuple[str, ...]] = ("greedy_return",)
+    gives_verdicts = True
     plans: dict[str, Plan]  # by arm, for the first seed
 
     def plan_arms(self, arms: dict[str, Values]) -> dict[str, Arm]:
@@ -97,26 +101,52 @@ class PlannedStudy(Study):
         """The user's flags that describe a run."""
         return {name: self.flags[name] for name in self.flags.keys() - COMMON_FLAGS - {"vary"}}
 
-    def _plan_arm(self, name: str, given: Values) -> Arm:
+    def plan(self, given: Values) -> Plan:
+        """For the first seed. A maze is read once, and from then on kept as text."""
         task_type = _task_type(given)
         if given.get("eval_episodes") == 0 and "greedy_return" in self.measures:
             raise SettingError("eval_episodes", f"must be 1 or more in {self.name}")
 
-        # A maze is read once and travels as text. A random one is made anew from its seed.
         maze = given.get("maze", "classic")
-        travels = task_type is MazeTask and not maze.startswith("random:")
         key = " ".join(
             [maze, *(f"{cell}={list(given[cell])}" for cell in ("start", "goal") if cell in given)]
         )
         files = {"maze.txt": self.mazes[key]} if key in self.mazes else {}
-        plan = self.plans[name] = make_plan(task_type, given | {"seed": self.seeds[0]}, files)
-        if travels:
-            files = plan.task.files
-            self.mazes[key] = files["maze.txt"]
+        plan = make_plan(task_type, given | {"seed": self.seeds[0]}, files)
+        if isinstance(plan.task, MazeTask) and not plan.task.is_generated:
+            self.mazes[key] = plan.task.files["maze.txt"]
+        return plan
 
+    def _plan_arm(self, name: str, given: Values) -> Arm:
+        plan = self.plan(given)
+        # A resumed study keeps the settings that it began with, whatever the defaults are now.
+        now, saved = json.loads(json.dumps(plan.config())), self.saved_arms.get(name, {})
+        if kept := {key: saved[key] for key in saved.keys() - {"env_id"} if saved[key] != now[key]}:
+            plan = self.plan(given := given | kept)
+        if plan.task.drawn_from_seed:  # the curves of different mazes must be of one length
+            given = given | {"steps": plan.run.steps}
         if plan.run.eval_every and plan.run.steps / plan.run.eval_every > MOST_LOOKS:
             raise SettingError("eval_every", f"gives more than {MOST_LOOKS:,} evaluations in a run")
-        return Arm(partial(train, task_type, given, files, self.measures), plan.config())
+        self.plans[name], files = plan, {} if plan.task.drawn_from_seed else plan.task.files
+        return Arm(partial(train, type(plan.task), given, files, self.measures), plan.config())
+
+    def idle_in_every_arm(self) -> dict[str, str]:
+        first, *others = (plan.idle_settings() for plan in self.plans.values())
+        return {name: first[name] for name in first if all(name in idle for idle in others)}
+
+    def notices(self) -> list[str]:
+        idle = self.idle_in_every_arm()
+        lines = [no_effect(name, idle[name]) for name in idle if name in self.given]
+        late = (line for plan in self.plans.values() for line in plan.budget_notices())
+        return lines + list(dict.fromkeys(late))
+
+    def footnotes(self) -> list[str]:
+        drawn = [plan for plan in self.plans.values() if plan.task.drawn_from_seed]
+        several = drawn and len(self.seeds) > 1
+        return [different_environments(drawn[0], len(self.seeds))] if several else []
+
+    def has_one_simulator(self) -> bool:
+        return next(iter(self.plans.values())).task.has_one_simulator()
 
     @property
     def task_title(self) -> str:

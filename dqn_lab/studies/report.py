@@ -7,7 +7,7 @@ from dqn_lab.errors import RunFailed, tell
 from dqn_lab.run_folder import RunFolder
 from dqn_lab.studies.journal import Journal
 from dqn_lab.studies.panel import Panel
-from dqn_lab.studies.results import Results
+from dqn_lab.studies.results import FEWEST_SEEDS, Results
 from dqn_lab.studies.study import Study
 
 ENOUGH_SEEDS = 10  # with fewer, a bootstrap interval is much too narrow
@@ -21,6 +21,9 @@ def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
 
     study.tabulate(results)
     finding = study.conclude(results) if failed_runs < runs else ["No run has finished"]
+    if len(study.seeds) < FEWEST_SEEDS and study.gives_verdicts and failed_runs < runs:
+        finding[0] = f"Too few seeds for a finding: use --seeds {study.default_seeds}"
+    finding += study.footnotes()
     average = "mean" if study.plain_mean else "interquartile mean"
     basis = f"{study.name}: {average} of {len(study.seeds):,} seeds, with its 95% interval"
     if len(study.seeds) < ENOUGH_SEEDS:
@@ -32,7 +35,9 @@ def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
     summary = {"study": study.name, "seeds": len(study.seeds), "runs": runs, "finding": finding}
     folder.write_json("summary.json", summary | {"failed_runs": failed_runs, "failed": failures})
     if study.flags.get("pictures", True) and failed_runs < runs:
-        figure, axes = plots.panels(f"{finding[0]}\n{basis}", *study.layout)
+        figure, axes = plots.panels(
+            "\n".join([finding[0], basis, *study.footnotes()]), *study.layout
+        )
         study.draw(results, [Panel(each, results) for each in axes])
         plots.save(figure, folder.path)
 

@@ -1,14 +1,18 @@
 """From each run's measures to the long table: `metric,method,x,value,low,high`."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dqn_lab import statistics
+from dqn_lab.errors import UsageError
 from dqn_lab.studies.study import Measures, Study
 
 EXACT = "exact"  # the method under which reference values are kept
+# With fewer seeds, the intervals of two equal methods part too often by chance.
+FEWEST_SEEDS = 4
 
 
 class Point(NamedTuple):
@@ -17,15 +21,18 @@ class Point(NamedTuple):
     value: float
     low: float
     high: float
+    seeds: float = math.inf
 
     def __format__(self, spec: str) -> str:
         if np.isnan(self.value):
             return "no finished run"
+        if self.seeds == 1:
+            return format(self.value, spec)
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
     def is_above(self, other: "Point") -> bool:
         """Clearly so: the intervals do not overlap."""
-        return self.low > other.high
+        return self.low > other.high and min(self.seeds, other.seeds) >= FEWEST_SEEDS
 
     def against(
         self,
@@ -37,6 +44,8 @@ class Point(NamedTuple):
         other = other if isinstance(other, Point) else Point(other, other, other)
         if np.isnan(self.value + other.value):
             return "not compared"
+        if min(self.seeds, other.seeds) < FEWEST_SEEDS:
+            return "too few seeds to tell"
         return above if self.is_above(other) else below if other.is_above(self) else neither
 
 
@@ -49,8 +58,23 @@ class Results:
 
     def samples(self, arm: str, measure: str, points: int = 1) -> np.ndarray:
         """[finished seeds, points]."""
-        values = [measures[measure] for measures in self.runs[arm].values()]
+        for seed, measures in self.runs[arm].items():
+            if measure not in measures or np.size(measures[measure]) != points:
+                raise UsageError(
+                    f"runs.jsonl: the {measure} of {arm}, seed {seed}, is not whole; "
+                    "delete its line to repeat the run"
+                )
+        values = [np.ravel(measures[measure]) for measures in self.runs[arm].values()]
         return np.array(values, float).reshape(-1, points)
+
+    def are_equal(self, first: str, second: str) -> bool:
+        """Whether two arms measured the very same on each seed."""
+        ours, theirs = self.runs[first], self.runs[second]
+        return ours.keys() == theirs.keys() and all(
+            np.array_equal(values, theirs[seed][name])
+            for seed, measures in ours.items()
+            for name, values in measures.items()
+        )
 
     def add(self, metric: str, method: str, x: Any, samples: np.ndarray) -> None:
         """Rows for the average of `samples` [seeds, len(x)], after those that are there."""
@@ -58,14 +82,16 @@ class Results:
         if not len(samples):
             samples = np.full((1, len(x)), np.nan)
         estimate = self._average(samples)._asdict()
-        self._append(metric, method, x=x, **estimate, error=statistics.standard_error(samples))
+        error = statistics.standard_error(samples)
+        self._append(metric, method, x=x, **estimate, error=error, seeds=len(samples))
 
     def add_measure(self, arm: str, measure: str, x: Any, method: str | None = None) -> None:
         """Rows for a measure as the runs took it."""
         self.add(measure, method or arm, x, self.samples(arm, measure, np.size(x)))
 
     def add_exact(self, metric: str, x: Any, values: Any, method: str = EXACT) -> None:
-        self._append(metric, method, x=np.asarray(x), value=values, low=values, high=values)
+        same = dict.fromkeys(("value", "low", "high"), values)
+        self._append(metric, method, x=np.asarray(x), **same, seeds=math.inf)
 
     def _append(self, metric: str, method: str, **columns: Any) -> None:
         rows = pd.DataFrame({"metric": metric, "method": method, **columns})
@@ -77,7 +103,7 @@ class Results:
         return pd.concat(self._parts.values())[["metric", "method", "x", "value", "low", "high"]]
 
     def rows(self, metric: str, method: str) -> pd.DataFrame:
-        """With the mean's standard `error` as a further column."""
+        """With the mean's standard `error` and the count of `seeds` as further columns."""
         return self._parts[metric, method]
 
     def at(self, metric: str, method: str, x: float | None = None) -> Point:
@@ -90,3 +116,11 @@ class Results:
         """The largest distance from the exact values, in standard errors."""
         ours, theirs = self.rows(metric, method), self.rows(metric, exact)
         return float(((ours["value"] - theirs["value"]).abs() / ours["error"]).max())
+
+    def agreement(self, distance: float) -> str:
+        """A distance from `errors_off`, in words."""
+        if np.isnan(distance) or self.seeds < FEWEST_SEEDS:
+            return (
+                f"too few seeds to compare with the exact values: try --seeds {FEWEST_SEEDS * 25}"
+            )
+        return f"at most {distance:.1f} standard errors from the exact values"

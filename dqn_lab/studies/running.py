@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from shlex import quote
 
 import numpy as np
 
-from dqn_lab.errors import RunFailed, describe, tell
+from dqn_lab.errors import RunFailed, describe, quote, tell
 from dqn_lab.run_folder import RunFolder
 from dqn_lab.studies.journal import Journal, Outcomes
+from dqn_lab.studies.planned import code_to_name
 from dqn_lab.studies.study import Measures, Study
 from dqn_lab.workers import run_jobs
 
@@ -26,7 +26,8 @@ def run_study(study: Study, folder: RunFolder, scheduler: str | None = None) -> 
 
             write_report(study, journal, folder)
         except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"go on with --resume {quote(str(folder.path))}") from None
+            words = [*code_to_name(study.flags), "--resume", str(folder.path)]
+            raise KeyboardInterrupt(f"go on with {' '.join(map(quote, words))}") from None
 
 
 def _run_missing(study: Study, journal: Journal, scheduler: str | None) -> None:
@@ -36,7 +37,8 @@ def _run_missing(study: Study, journal: Journal, scheduler: str | None) -> None:
         blocks += [(arm, missing[first : first + size]) for first in range(0, len(missing), size)]
 
     jobs = [partial(run_seeds, study.arms[arm].run, seeds) for arm, seeds in blocks]
-    for index, result in run_jobs(jobs, study.name, scheduler, kinds=[arm for arm, _ in blocks]):
+    kinds = [arm for arm, _ in blocks]
+    for index, result in run_jobs(jobs, study.name, scheduler, kinds, study.has_one_simulator()):
         arm, seeds = blocks[index]
         was_lost = isinstance(result, RunFailed)
         journal.add(arm, dict.fromkeys(seeds, str(result)) if was_lost else result)

@@ -38,13 +38,16 @@ class Study(ABC):
     default_seeds: ClassVar[int] = 10
     seeds_in_a_job: ClassVar[int] = 1
     plain_mean: ClassVar[bool] = False  # to compare with an expectation; else interquartile
+    gives_verdicts: ClassVar[bool] = False  # whether its headline rests on intervals that part
     layout: ClassVar[tuple[int, int]] = (1, 2)  # the figure's rows and columns
 
-    def __init__(self, flags: Values, mazes: Files | None = None) -> None:
-        """`mazes` are the texts that were read when the study began, if it is resumed."""
+    def __init__(
+        self, flags: Values, mazes: Files | None = None, saved_arms: dict[str, Values] | None = None
+    ) -> None:
+        """A resumed study gets the mazes' texts and the arms' settings that it began with."""
         for name in sorted(flags.keys() - COMMON_FLAGS - self.own_flags):
             raise UsageError(f"{study_flag(name)} does not apply to {self.name}")
-        self.flags, self.mazes = flags, mazes or {}
+        self.flags, self.mazes, self.saved_arms = flags, mazes or {}, saved_arms or {}
         first = flags.get("seed", 0)
         self.seeds = range(first, first + flags.get("seeds", self.default_seeds))
 
@@ -55,6 +58,17 @@ class Study(ABC):
     @abstractmethod
     def make_arms(self) -> dict[str, Arm]:
         """The arms by name. Whatever is wrong with the flags is refused here."""
+
+    def notices(self) -> list[str]:
+        """What the user should hear before the runs begin."""
+        return []
+
+    def footnotes(self) -> list[str]:
+        """What a reader of the finding must know."""
+        return []
+
+    def has_one_simulator(self) -> bool:
+        return False
 
     @abstractmethod
     def tabulate(self, results: Results) -> None:

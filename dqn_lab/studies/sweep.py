@@ -9,8 +9,9 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from agents.fields import SWITCH
-from dqn_lab.errors import UsageError, flag
+from dqn_lab.errors import UsageError, flag, printable
 from dqn_lab.flags import reader
+from dqn_lab.plan import no_effect
 from dqn_lab.studies.planned import KINDS, PlannedStudy
 from dqn_lab.studies.study import Arm
 
@@ -62,9 +63,34 @@ class Sweep(PlannedStudy):
         arms = {}
         for texts in product(*varied.values()):
             chosen = dict(zip(varied, texts, strict=True))
-            label = " ".join(f"{name}={text}" for name, text in chosen.items())
+            label = printable(" ".join(f"{name}={text}" for name, text in chosen.items()))
             arms[label] = self.given | {name: varied[name][text] for name, text in chosen.items()}
-        return self.plan_arms(arms)
+        self.varied, planned = set(varied), self.plan_arms(arms)
+        if not self.saved_arms:
+            self._refuse_idle()
+        return planned
+
+    def _refuse_idle(self) -> None:
+        for name, needs in self.idle_in_every_arm().items():
+            if name in self.varied:
+                raise UsageError(f"--vary: {no_effect(name, needs)}")
+        if not self._differing():
+            raise UsageError("--vary has no effect: the other flags make all its runs the same")
+
+    def _differing(self) -> set[str]:
+        """The settings that have an effect, and are not the same in all arms."""
+        first, *others = (plan.config() for plan in self.plans.values())
+        names = first.keys() - self.idle_in_every_arm().keys() - {"agent", "preset"}
+        return {name for name in names if any(first[name] != c.get(name) for c in others)}
+
+    def footnotes(self) -> list[str]:
+        following = sorted(self._differing() - self.varied)
+        if not following or self.varied & {"agent", "preset", "maze"}:
+            return super().footnotes()
+        return [
+            *super().footnotes(),
+            f"Defaults that follow what is varied: {', '.join(following)}",
+        ]
 
     def tabulate(self, results: Results) -> None:
         self.tabulate_returns(results)
@@ -73,9 +99,15 @@ class Sweep(PlannedStudy):
         ranked, width = self._ranked(results), max(map(len, self.arms)) + 2
         best = results.at("mean_return", ranked[0])
         beaten = sum(best.is_above(results.at("mean_return", arm)) for arm in ranked[1:])
+        headline = f"{ranked[0]} leads, clearly ahead of {beaten} of the other {len(ranked) - 1}"
+        if all(results.are_equal(arm, ranked[0]) for arm in ranked[1:]):
+            headline = "all settings gave the same returns in every run"
+        elif not beaten:
+            headline = f"{ranked[0]} has the highest mean, but is clearly ahead of no other"
+        elif tied := [arm for arm in ranked[1:] if results.are_equal(arm, ranked[0])]:
+            headline += f", and equal to {', '.join(tied)}"
         lines = [
-            f"On {self.task_title}, {ranked[0]} leads, "
-            f"clearly ahead of {beaten} of the other {len(ranked) - 1}",
+            f"On {self.task_title}, {headline}",
             "  greedy return, averaged over training, and at the end",
         ]
         for arm in ranked:

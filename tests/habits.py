@@ -1,0 +1,144 @@
+"""Small environments with the habits of real ones. Commands name them as `habits:Quiz-v0`."""
+
+import random
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.wrappers import NormalizeObservation
+
+
+class Quiz(gymnasium.Env):
+    """Five questions. The first input gives the answer away, and the second is beside the point."""
+
+    action_space = Discrete(3)
+
+    def __init__(self, pay=1.0, second=0.0, unit=1.0, offset=0.0, wide=False):
+        self.pay, self.second, self.unit, self.offset = pay, second, unit, offset
+        self.observation_space = Box(-np.inf, np.inf, (2,), np.float64 if wide else np.float32)
+
+    def ask(self):
+        self.answer = int(self.np_random.integers(3))
+        seen = [self.offset + self.unit * self.answer, self.second]
+        return np.array(seen, self.observation_space.dtype)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.asked = 0
+        return self.ask(), {}
+
+    def step(self, action):
+        r, self.asked = self.pay if action == self.answer else 0.0, self.asked + 1
+        return self.ask(), r, self.asked == 5, False, {}
+
+
+class Jackpot(gymnasium.Env):
+    """One step, which pays 1. From episode `after` on, every tenth is in state 1 and pays more."""
+
+    observation_space = action_space = Discrete(2)
+
+    def __init__(self, prize=100.0, after=600):
+        self.prize, self.after, self.played = prize, after, 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.played += 1
+        self.state = int(self.played > self.after and self.played % 10 == 0)
+        return self.state, {}
+
+    def step(self, action):
+        return self.state, self.prize if self.state else 1.0, True, False, {}
+
+
+class Salary(gymnasium.Env):
+    """Never ends, and pays N(500, 10²) at each step."""
+
+    observation_space = action_space = Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.np_random.normal(500, 10), False, False, {}
+
+
+class Rig(gymnasium.Env):
+    """Every instance works the same machine, for 12 steps that pay 1 each."""
+
+    observation_space, action_space = Discrete(1), Discrete(2)
+    machine = {"ticks": 0, "owner": None}  # noqa: RUF012
+
+    def __init__(self, locked=False, copyable=True):
+        if locked and self.machine["owner"]:
+            raise OSError("the machine is taken")
+        self.machine["owner"] = True
+        self.handle = None if copyable else (tick for tick in ())
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.machine["ticks"] = 0
+        return int(self.np_random.integers(1)), {}
+
+    def step(self, action):
+        self.machine["ticks"] += 1
+        self.np_random.random()
+        return 0, 1.0, self.machine["ticks"] >= 12, False, {}
+
+    def close(self):
+        self.machine["owner"] = None
+
+
+class Dice(gymnasium.Env):
+    """Seven throws, from every generator but its own."""
+
+    observation_space, action_space = Discrete(6), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.throws, self.rng = 0, np.random.default_rng()
+        return random.randrange(6), {}
+
+    def step(self, action):
+        self.throws += 1
+        r = action + np.random.rand() + self.rng.random()
+        return random.randrange(6), r, self.throws == 7, False, {}
+
+
+class Doors(gymnasium.Env):
+    """The constructor picks the one door of eight that pays."""
+
+    observation_space, action_space = Discrete(1), Discrete(8)
+
+    def __init__(self):
+        self.door = np.random.default_rng().integers(8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, float(action == self.door), True, False, {}
+
+
+class OneArray(gymnasium.Env):
+    """0 → 1 → the end, which pays 1. It returns the same array every time."""
+
+    observation_space, action_space = Box(0, 2, (1,)), Discrete(1)
+
+    def __init__(self):
+        self.place = np.zeros(1, np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        self.place[0] = 0
+        return self.place, {}
+
+    def step(self, action):
+        self.place += 1
+        return self.place, float(self.place[0] == 2), self.place[0] == 2, False, {}
+
+
+for kind in (Quiz, Jackpot, Rig, Dice, Doors):
+    gymnasium.register(f"{kind.__name__}-v0", kind)
+gymnasium.register("Salary-v0", Salary, max_episode_steps=20)
+gymnasium.register("Normalized-v0", lambda: NormalizeObservation(Quiz(unit=20, offset=300)))
