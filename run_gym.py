@@ -5,30 +5,37 @@ python run_gym.py FrozenLake-v1 --env-arg map_name=8x8
 python run_gym.py my_module:MyEnv-v0         your own, from this folder or the path
 """
 
-import dqn_lab.startup  # noqa: F401
-from agents.settings import Settings
-from agents.tabular_settings import TabularSettings
-from dqn_lab.command import make_parser, read_command
-from dqn_lab.errors import one_line_errors
-from dqn_lab.gym.task import GymTask
-from dqn_lab.seeds import train_seeds
-from dqn_lab.training import evaluate_saved, train
+import dqn_lab.cli.startup  # noqa: F401
+from dqn_lab import reports
+from dqn_lab.cli.exits import one_line_errors
+from dqn_lab.cli.flags import read_command
+from dqn_lab.runs.run import Run
+from dqn_lab.runs.seeds import train_seeds
+from dqn_lab.tasks.gym.task import GymTask
+
+
+def train(run: Run[GymTask]) -> None:
+    """The steps are those of run_maze.py."""
+    plan, task, env = run.plan, run.task, run.task.env
+    agent = plan.learner.agent_type(env.observation_space, env.action_space, **plan.agent_settings)
+
+    driver = plan.make_driver(agent, env)
+    run.restore(driver)
+    for steps in run.chunks():
+        run.record(driver.run(steps))
+
+    run.write_summary(task.summarize(agent, run.options.final_episodes))
+    if run.options.pictures:
+        reports.gym.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
 
 
 def main(arguments: list[str] | None = None) -> None:
     with one_line_errors():
-        parser = make_parser(__doc__, GymTask, Settings, TabularSettings, skip=("env_id",))
-        parser.usage = "%(prog)s ENV_ID [options]"
-        parser.add_argument("env_id", nargs="?", metavar="ENV_ID", help="such as CartPole-v1")
-        command = read_command(GymTask, parser.read(arguments))
-
-        if command.evaluate:
-            evaluate_saved(command)
-        elif command.seeds:
-            train_seeds(command)
-        else:
-            plan, folder = command.open_run()
-            train(plan, folder, command.explain)
+        command = read_command(__doc__, GymTask, arguments)
+        if command.seeds:
+            return train_seeds(command, train)
+        with command.open_run() as run:
+            train(run)
 
 
 if __name__ == "__main__":

@@ -5,34 +5,49 @@ python run_maze.py --agent rainbow --maze dyna
 python run_maze.py --maze my_maze.txt --solve
 """
 
-import dqn_lab.startup  # noqa: F401
-from agents.settings import Settings
-from agents.tabular_settings import TabularSettings
-from dqn_lab.command import make_parser, read_command
-from dqn_lab.errors import one_line_errors
-from dqn_lab.maze.solving import solve_maze
-from dqn_lab.maze.task import MazeTask
-from dqn_lab.seeds import train_seeds
-from dqn_lab.training import evaluate_saved, train
+import dqn_lab.cli.startup  # noqa: F401
+from dqn_lab import reports
+from dqn_lab.cli.exits import one_line_errors
+from dqn_lab.cli.flags import read_command
+from dqn_lab.cli.solve import solve_maze
+from dqn_lab.runs.run import Run
+from dqn_lab.runs.seeds import train_seeds
+from dqn_lab.tasks.maze.task import MazeTask
+from maze_env.env import MazeEnv
+
+
+def train(run: Run[MazeTask]) -> None:
+    """`run` holds the settings that follow from the flags, and the folder for the results."""
+    plan, task = run.plan, run.task
+    env = MazeEnv(task.maze, **task.env_settings)
+
+    # This is `DQN` from agents/dqn.py or, for --agent q-learning and double-q, `TabularAgent`.
+    agent_type = plan.learner.agent_type
+    agent = agent_type(env.observation_space, env.action_space, **plan.agent_settings)
+
+    # A driver repeats choose_action, env.step, store_transition and learn. With --driver python
+    # it is the plain loop in agents/python_driver.py. The default is the same loop, compiled.
+    driver = plan.make_driver(agent, env)
+    run.restore(driver)  # for --resume and --evaluate
+    for steps in run.chunks():
+        episodes = driver.run(steps)
+        run.record(episodes)
+
+    # The evaluator knows the exact solution. The agent has never seen it.
+    run.write_summary(task.evaluator.summary(agent, run.options.final_episodes))
+    if run.options.pictures:
+        reports.maze.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
 
 
 def main(arguments: list[str] | None = None) -> None:
     with one_line_errors():
-        parser = make_parser(__doc__, MazeTask, Settings, TabularSettings)
-        parser.add_argument("--solve", action="store_true", help="solve exactly, train nothing")
-        flags = parser.read(arguments)
-        solve_only = flags.pop("solve", False)
-        command = read_command(MazeTask, flags)
-
-        if solve_only:
-            solve_maze(command)
-        elif command.evaluate:
-            evaluate_saved(command)
-        elif command.seeds:
-            train_seeds(command)
-        else:
-            plan, folder = command.open_run()
-            train(plan, folder, command.explain)
+        command = read_command(__doc__, MazeTask, arguments)
+        if command.solve:
+            return solve_maze(command)
+        if command.seeds:
+            return train_seeds(command, train)
+        with command.open_run() as run:
+            train(run)
 
 
 if __name__ == "__main__":

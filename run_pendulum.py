@@ -5,30 +5,46 @@ python run_pendulum.py --preset tuned
 python run_pendulum.py --compare             both learners, on the same seeds
 """
 
-import dqn_lab.startup  # noqa: F401
-from agents.tabular_settings import TabularSettings
-from dqn_lab.command import make_parser, read_command
-from dqn_lab.errors import one_line_errors
-from dqn_lab.pendulum.task import PendulumTask
-from dqn_lab.seeds import train_seeds
-from dqn_lab.training import evaluate_saved, train
+import dqn_lab.cli.startup  # noqa: F401
+
+# isort: split
+import agents
+from dqn_lab import reports
+from dqn_lab.cli.exits import one_line_errors
+from dqn_lab.cli.flags import read_command
+from dqn_lab.runs.run import Run
+from dqn_lab.runs.seeds import train_seeds
+from dqn_lab.tasks import pendulum
+from dqn_lab.tasks.pendulum.task import PendulumTask
+
+
+def train(run: Run[PendulumTask]) -> None:
+    """`run` holds the settings that follow from the flags, and the folder for the results."""
+    plan, bins = run.plan, run.task.options.bins
+    env = pendulum.env.binned_pendulum(bins)  # A table needs numbered states and actions.
+
+    agent = agents.TabularAgent(env.observation_space, env.action_space, **plan.agent_settings)
+
+    # A driver repeats choose_action, env.step, store_transition and learn. With --driver python
+    # it is the plain loop in agents/python_driver.py. The default is the same loop, compiled.
+    driver = plan.make_driver(agent, env)
+    run.restore(driver)  # for --resume and --evaluate
+    for steps in run.chunks():
+        episodes = driver.run(steps)
+        run.record(episodes)
+
+    run.write_summary(run.task.summarize(agent, run.options.final_episodes))
+    if run.options.pictures:
+        reports.pendulum.draw_run(agent, bins, run.title, run.read_logs(), run.folder.path)
 
 
 def main(arguments: list[str] | None = None) -> None:
     with one_line_errors():
-        parser = make_parser(__doc__, PendulumTask, TabularSettings, skip=("steps",))
-        parser.add_argument(
-            "--compare", action="store_true", help="train both learners and draw them together"
-        )
-        command = read_command(PendulumTask, parser.read(arguments))
-
-        if command.evaluate:
-            evaluate_saved(command)
-        elif command.seeds:
-            train_seeds(command)
-        else:
-            plan, folder = command.open_run()
-            train(plan, folder, command.explain)
+        command = read_command(__doc__, PendulumTask, arguments)
+        if command.seeds:
+            return train_seeds(command, train)
+        with command.open_run() as run:
+            train(run)
 
 
 if __name__ == "__main__":

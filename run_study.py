@@ -6,10 +6,10 @@ python run_study.py ablation --env CartPole-v1 --steps 20000
 python run_study.py sweep --maze dyna --vary lr=0.001,0.01 --vary hidden=32/64,64
 """
 
-import dqn_lab.startup  # noqa: F401
-from dqn_lab.errors import one_line_errors
+import dqn_lab.cli.startup  # noqa: F401
+from dqn_lab.cli.exits import one_line_errors
+from dqn_lab.cli.study_command import make_parser, open_study
 from dqn_lab.studies.catalogue import listing
-from dqn_lab.studies.command import make_parser, open_study
 from dqn_lab.studies.running import run_study
 
 

@@ -20,7 +20,7 @@ below 29 (left), not below 13 (right, 11 remain), and below 12 (left): the third
 array([2])
 
 Each level is one array, so the children of node i are nodes 2i and 2i + 1 of the next.
-A fan-out above 2 finds the same slots through fewer levels, which is faster.
+With a fan-out above 2, a node has more children, and the same slots are found in fewer levels.
 
 This file needs NumPy alone and works when copied elsewhere.
 """
@@ -54,10 +54,7 @@ class SumTree:
             nodes = -(-nodes // fan_out)
             self.levels.insert(0, xp.zeros((nodes, fan_out), np.float64))
 
-        # Sums over a row are written as matrix products, several times faster than cumsum.
-        self._add_all = np.ones(fan_out)
-        self._add_earlier = np.triu(np.ones((fan_out, fan_out)), k=1)
-        self._largest = np.finfo(np.float64).max / (2 * capacity)  # keeps the total finite
+        self._largest = np.finfo(np.float64).max / (2 * capacity)  # This keeps the total finite.
 
     def write(self, slots: Array, priorities: Array) -> None:
         """Set the leaves, then add up each ancestor anew, so that no rounding piles up."""
@@ -65,22 +62,34 @@ class SumTree:
         for level in reversed(self.levels):
             level.put(nodes, sums)
             nodes = nodes // self.fan_out
-            sums = self.xp.dot(level.take(nodes, axis=0), self._add_all)
+            children = level.take(nodes, axis=0)  # [batch, fan_out]
+            is_binary = self.fan_out == 2
+            sums = children[:, 0] + children[:, 1] if is_binary else self.xp.sum(children, axis=1)
 
     def walk(self, masses: Array) -> Iterator[tuple[Array, Array]]:
         """Go down from the root. For each level, yield the nodes and the masses that remain."""
-        xp, fan_out = self.xp, self.fan_out
-        nodes = xp.zeros_like(masses, np.int32)
-        row_starts = fan_out * np.arange(masses.shape[0], dtype=np.int32)
+        nodes = self.xp.zeros_like(masses, np.int32)
+        choose = self._left_or_right if self.fan_out == 2 else self._among_many
         for level in self.levels:
-            children = level.take(nodes, axis=0)  # [batch, fan_out]
-            starts = xp.dot(children, self._add_earlier)  # where each child's share begins
-            # The last child that begins at or before the mass. Empty children never count.
-            reached = (starts <= masses[:, None]) & (children > 0)
-            child = fan_out - 1 - xp.argmax(reached[:, ::-1], axis=1)
-            masses = masses - xp.take(starts, row_starts + child)  # starts[i, child[i]]
-            nodes = nodes * fan_out + child
+            child, masses = choose(level.take(nodes, axis=0), masses)
+            nodes = nodes * self.fan_out + child
             yield nodes, masses
+
+    def _left_or_right(self, children: Array, masses: Array) -> tuple[Array, Array]:
+        """Go left if the mass is below the left sum. If not, subtract that sum and go right."""
+        left, right = children[:, 0], children[:, 1]
+        goes_right = (masses >= left) & (right > 0)  # Rounding must not lead into an empty child.
+        return goes_right, masses - left * goes_right
+
+    def _among_many(self, children: Array, masses: Array) -> tuple[Array, Array]:
+        """Go into the first child whose share ends above the mass, and subtract those before it."""
+        xp = self.xp
+        ends = xp.cumsum(children, axis=1)
+        masses = xp.minimum(masses, ends[:, -1] * (1 - 1e-15))  # Rounding must not pass the last.
+        child = xp.argmax(ends > masses[:, None], axis=1)
+        chosen = self.fan_out * np.arange(masses.shape[0], dtype=np.int32) + child
+        before = xp.take(ends, chosen) - xp.take(children, chosen)
+        return child, xp.maximum(masses - before, 0.0)
 
     def draw(self, uniforms: Array) -> Array:
         """One slot from each of n equal parts of the total, given n numbers in [0, 1)."""

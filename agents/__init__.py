@@ -1,28 +1,24 @@
 """The learners: `DQN` with its switches, `TabularAgent`, and the drivers that run them."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from agents.plumbing.lazy import on_first_use
+from agents.settings import Settings
 
 if TYPE_CHECKING:
     from agents.dqn import DQN
-    from agents.fused_driver import FusedDriver
+    from agents.fused.driver import FusedDriver
+    from agents.fused.tabular import TabularDriver
     from agents.python_driver import PythonDriver
-    from agents.settings import Settings
     from agents.tabular import TabularAgent
 
-__all__ = ["DQN", "FusedDriver", "PythonDriver", "Settings", "TabularAgent"]
+__all__ = ["DQN", "FusedDriver", "PythonDriver", "Settings", "TabularAgent", "TabularDriver"]
 
-_MODULES = {
-    "DQN": "agents.dqn",
-    "FusedDriver": "agents.fused_driver",
-    "PythonDriver": "agents.python_driver",
-    "Settings": "agents.settings",
-    "TabularAgent": "agents.tabular",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use: TensorFlow takes seconds to load, and tables do not need it."""
-    if name not in _MODULES:
-        raise AttributeError(f"module 'agents' has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
+__getattr__ = on_first_use(
+    __name__,
+    DQN="dqn",
+    FusedDriver="fused.driver",
+    PythonDriver="python_driver",
+    TabularAgent="tabular",
+    TabularDriver="fused.tabular",
+)

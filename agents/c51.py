@@ -1,20 +1,59 @@
 """Return distributions on a fixed row of atoms z (Bellemare et al. 2017)."""
 
+import numpy as np
+
+from agents.networks import Layers, last_layer
+from agents.plumbing.scales import scale_variable
+from agents.replay import Batch
+from agents.settings import Settings
+from agents.targets import Target, best_action, pick
 from agents.tf1 import Tensor, tf
+
+
+class C51Head:
+    """Its outputs are a logit for each action and atom: [B, actions, atoms]."""
+
+    unit = 1.0  # The loss compares probabilities, which have no unit.
+
+    def __init__(self, settings: Settings, target: Target | None) -> None:
+        if target:
+            raise ValueError("a target function gives numbers, so it cannot be distributional")
+        self.settings = settings
+        low, high = settings.support or (-1.0, 1.0)  # `Calibration` fits one that is not given.
+        self.z = scale_variable("z", np.linspace(low, high, settings.atoms))
+
+    def outputs(self, features: Tensor, layers: Layers, actions: int) -> Tensor:
+        return last_layer(features, layers, actions, self.settings.atoms)
+
+    def distribution(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        return self.z.value(), tf.nn.softmax(logits)
+
+    def q_values(self, logits: Tensor, risk: float = 0.0) -> Tensor:
+        """mean − risk·std: [B, actions, atoms] → [B, actions]."""
+        z, probabilities = self.distribution(logits)
+        q = mean(probabilities, z)
+        if risk == 0:
+            return q
+        variance = mean(probabilities, tf.square(z - q[..., None]))
+        return q - risk * tf.sqrt(variance)
+
+    def losses(
+        self, batch: Batch, logits: Tensor, eval_logits_next: Tensor, logits_next: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each transition's cross-entropy, and its KL divergence as the error: [B] each."""
+        z = self.z.value()
+        with tf.variable_scope("q_target"):
+            chooser = eval_logits_next if self.settings.double else logits_next
+            a_next = best_action(self.q_values(chooser, self.settings.risk), batch.allowed_next)
+            p_next = tf.nn.softmax(pick(logits_next, a_next), name="p_next")  # [B, atoms]
+            returns = tf.add(batch.r[:, None], batch.discount[:, None] * z, "returns")
+            q_target = tf.stop_gradient(project(returns, p_next, z), name="y")
+        return cross_entropy_and_kl(q_target, pick(logits, batch.a))
 
 
 def mean(probabilities: Tensor, z: Tensor) -> Tensor:
     """Q = Σᵢ pᵢzᵢ: [..., atoms] → [...]."""
     return tf.reduce_sum(probabilities * z, axis=-1)
-
-
-def worth(probabilities: Tensor, z: Tensor, risk: float) -> Tensor:
-    """mean − risk·std, by which actions are chosen: [..., atoms] → [...]."""
-    q = mean(probabilities, z)
-    if risk == 0:
-        return q
-    variance = mean(probabilities, tf.square(z - q[..., None]))
-    return q - risk * tf.sqrt(variance)
 
 
 def project(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:
@@ -34,13 +73,6 @@ def project(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:
     masses = tf.unsorted_segment_sum(probabilities - upper_share, below, rows * atoms)
     masses += tf.unsorted_segment_sum(upper_share, below + 1, rows * atoms)
     return tf.reshape(masses, [rows, atoms])
-
-
-def clipped_mass(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:
-    """The mean mass that lies outside the support, by more than rounding."""
-    margin = (z[1] - z[0]) / 100
-    outside = (returns < z[0] - margin) | (returns > z[-1] + margin)
-    return tf.reduce_mean(tf.reduce_sum(tf.where_v2(outside, probabilities, 0), axis=1))
 
 
 def cross_entropy_and_kl(target: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:

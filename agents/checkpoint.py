@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from agents.errors import CheckpointError
-from agents.migration import agent_from_format_1
+from agents.plumbing.errors import CheckpointError
+from agents.plumbing.migration import agent_from_format_1
 
 FORMAT = 2
 NAME = "checkpoint.npz"
@@ -80,29 +80,3 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         if file.read(1):  # zipfile verifies a checksum only on reaching the end
             raise ValueError(f"{name} is longer than its header says")
     return array
-
-
-def save_agent(folder: Folder, agent_state: State) -> None:
-    """Save an agent alone, but never over a run's checkpoint, which holds more."""
-    if Path(folder, NAME).exists() and "run" in read(folder):
-        raise CheckpointError(f"{folder} holds a run's checkpoint: save to another folder")
-    write(folder, {"agent": agent_state})
-
-
-def load_agent(folder: Folder, kind: str) -> State:
-    """The agent's part of a checkpoint, whether `save` or a run wrote it."""
-    state = read(folder).get("agent")
-    if state is None:
-        raise CheckpointError(f"the checkpoint in {folder} holds no agent")
-    if state["kind"] != kind:
-        raise CheckpointError(f"{folder} holds a {state['kind']}: use {state['kind']}.load")
-    return state
-
-
-def rng_states(rngs: dict[str, np.random.Generator]) -> State:
-    return {name: rng.bit_generator.state for name, rng in rngs.items()}
-
-
-def restore_rngs(rngs: dict[str, np.random.Generator], states: State) -> None:
-    for name, rng in rngs.items():
-        rng.bit_generator.state = states[name]

@@ -1,67 +1,47 @@
-"""The Q-network: dense or noisy layers, then a plain or a dueling head."""
+"""The Q-network: dense layers, and then a head that gives a Q-value for each action."""
 
 import math
 from collections.abc import Callable
 
+from agents import targets
+from agents.noisy import Noise
+from agents.plumbing.scales import scale_variable
+from agents.replay import Batch
 from agents.settings import Settings
 from agents.tf1 import Tensor, tf
 
 
 class Layers:
-    """Makes the layers of one pass through a network, in the current variable scope.
+    """Makes the layers of one pass through a network, in the current variable scope."""
 
-    Noisy layers take their numbers, in order, from the flat vector `noise` of N(0, 1) draws.
-    """
-
-    def __init__(self, settings: Settings, states: int | None, seed: Tensor, noise: Tensor) -> None:
-        self.settings, self.states, self.seed = settings, states, seed
-        if settings.noisy:
-            # f(ε) = sign(ε)·√|ε|. XLA computes a quotient once, but a product once per weight.
-            self.noise = noise / tf.maximum(tf.sqrt(tf.abs(noise)), 1e-30)
+    def __init__(self, settings: Settings, states: int | None, seed: int, noise: Noise) -> None:
+        self.settings, self.states, self.seed, self.noise = settings, states, seed, noise
         self.layers_made = 0
-        self.noise_used = 0
 
     def dense(self, x: Tensor, units: int, name: str) -> Tensor:
         """xW + b: [B, inputs] → [B, units].
 
-        Where x holds state numbers [B], one-hot(x)·W is row x of W, so it is looked up.
+        Where x holds state numbers [B], one-hot(x)·W is row x of W.
         """
         one_hot = x.dtype.is_integer
-        inputs = self.states if one_hot else x.shape[-1]
-        assert inputs is not None
-        scale = 1 / math.sqrt(inputs)
         with tf.variable_scope(name):
-            w, b = self._weights(inputs, units, scale)
+            w, b = self._weights(self.states if one_hot else x.shape[-1], units)
             if self.settings.noisy:
-                w, b = self._add_noise(w, b, scale)
+                w, b = self.noise.add_to(w, b)
             return tf.nn.bias_add(tf.gather(w, x) if one_hot else tf.matmul(x, w), b)
 
-    def _weights(self, inputs: int, units: int, scale: float) -> tuple[Tensor, Tensor]:
+    def _weights(self, inputs: Tensor, units: int) -> tuple[Tensor, Tensor]:
         self.layers_made += 1
-        classic = self.settings.init == "classic"
+        classic, seed = self.settings.init == "classic", [self.seed, self.layers_made]
 
         def draw(shape: list[int], **_: object) -> Tensor:
-            seed = [self.seed, self.layers_made]
             if classic:
                 return tf.random.stateless_normal(shape, seed, stddev=0.3)
-            return tf.random.stateless_uniform(shape, seed, -scale, scale)
+            return tf.random.stateless_uniform(shape, seed, -(inputs**-0.5), inputs**-0.5)
 
         w = tf.get_variable("w", [inputs, units], initializer=draw)
         b = tf.get_variable("b", [units], initializer=tf.constant_initializer(0.1 * classic))
         return w, b
-
-    def _add_noise(self, w: Tensor, b: Tensor, scale: float) -> tuple[Tensor, Tensor]:
-        """W + σ_w ⊙ f(εᵢₙ)f(εₒᵤₜ)ᵀ and b + σ_b ⊙ f(εₒᵤₜ) (Fortunato et al. 2018)."""
-        first_sigma = tf.constant_initializer(self.settings.sigma * scale)
-        sigma_w = tf.get_variable("sigma_w", w.shape, initializer=first_sigma)
-        sigma_b = tf.get_variable("sigma_b", b.shape, initializer=first_sigma)
-        noise_in, noise_out = self._take_noise(w.shape[0]), self._take_noise(w.shape[1])
-        return w + sigma_w * (noise_in[:, None] * noise_out), b + sigma_b * noise_out
-
-    def _take_noise(self, count: int) -> Tensor:
-        """f(ε) of the next `count` draws."""
-        self.noise_used += count
-        return tf.slice(self.noise, [self.noise_used - count], [count])
 
 
 # A network function: (observations, layers) → features [B, any width]. The head is added.
@@ -75,17 +55,16 @@ def perceptron(x: Tensor, layers: Layers) -> Tensor:
     return x
 
 
-def head(features: Tensor, layers: Layers, actions: int) -> Tensor:
-    """Q-values [B, actions] or, if distributional, logits [B, actions, atoms]."""
-    settings = layers.settings
-    atoms = [settings.atoms] if settings.distributional else []
+def last_layer(features: Tensor, layers: Layers, actions: int, *each: int) -> Tensor:
+    """[B, any width] → [B, actions, *each]."""
 
     def outputs(count: int, name: str) -> Tensor:
-        flat = layers.dense(features, count * math.prod(atoms), name)
-        return tf.reshape(flat, [-1, count, *atoms], name=f"{name}_out")
+        flat = layers.dense(features, count * math.prod(each), name)
+        return tf.reshape(flat, [-1, count, *each], name=f"{name}_out")
 
-    if settings.dueling:
-        return dueling(outputs(1, "value"), outputs(actions, "advantage"), settings.centred)
+    if layers.settings.dueling:
+        value, advantage = outputs(1, "value"), outputs(actions, "advantage")
+        return dueling(value, advantage, layers.settings.centred)
     return outputs(actions, "q")
 
 
@@ -97,3 +76,32 @@ def dueling(value: Tensor, advantage: Tensor, centred: bool) -> Tensor:
     if centred:
         advantage -= tf.reduce_mean(advantage, axis=1, keepdims=True)
     return value + advantage
+
+
+class QHead:
+    """The plain head, whose outputs are the Q-values themselves. `c51.C51Head` is the other."""
+
+    def __init__(self, settings: Settings, target: targets.Target | None) -> None:
+        self.settings = settings
+        self.target = target or (targets.double_target if settings.double else targets.dqn_target)
+        # The net counts in units of a typical reward, so that it learns alike in any units.
+        self.unit = scale_variable("reward_unit", 1.0) if settings.scale_rewards else 1.0
+
+    def outputs(self, features: Tensor, layers: Layers, actions: int) -> Tensor:
+        return last_layer(features, layers, actions) * self.unit
+
+    def q_values(self, outputs: Tensor, risk: float = 0.0) -> Tensor:
+        return outputs
+
+    def distribution(self, outputs: Tensor) -> None:
+        return None
+
+    def losses(
+        self, batch: Batch, q_eval: Tensor, q_eval_next: Tensor, q_next: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Each transition's loss and its TD error δ = y − Q_eval(s, a): [B] each."""
+        with tf.variable_scope("q_target"):
+            y = tf.ensure_shape(self.target(batch, q_eval_next, q_next), [None])
+            q_target = tf.stop_gradient(y, name="y")  # The optimiser must not move the target.
+        td_error = (q_target - targets.pick(q_eval, batch.a)) / self.unit
+        return targets.td_loss(td_error, self.settings.loss), td_error

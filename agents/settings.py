@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from agents.errors import SettingError
-from agents.fields import (
+from agents.plumbing.errors import SettingError
+from agents.plumbing.fields import (
     SHARE,
     SWITCH,
     Needs,

@@ -1,18 +1,18 @@
 """The tabular agent: Q-learning or Double Q-learning, one step at a time."""
 
 from dataclasses import asdict
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Discrete
 
-from agents import checkpoint, spaces, tabular_rules
-from agents.errors import BadSpace, CheckpointError
-from agents.tabular_rules import Rules
+from agents.checkpoint import State
+from agents.plumbing.errors import BadSpace, CheckpointError
+from agents.plumbing.saving import Saveable
+from agents.plumbing.spaces import Encoder, check_reward
+from agents.tabular_rules import Rules, choose_action, epsilon_at, update
 from agents.tabular_settings import EPSILON_RULES, MOST_ENTRIES, TabularSettings
-
-COUNTERS = ("steps", "episodes", "total_loss")
 
 
 class TableUpdate(NamedTuple):
@@ -25,11 +25,14 @@ class TableUpdate(NamedTuple):
     step_size: float
 
 
-class TabularAgent:
+class TabularAgent(Saveable):
     """Call `choose_action`, `store_transition` and `learn` once for each step, as with `DQN`.
 
     Both spaces are `Discrete`. The keywords are the fields of `TabularSettings`.
     """
+
+    kind = "TabularAgent"
+    saved_values = ("steps", "episodes", "total_loss", "waiting")
 
     def __init__(
         self,
@@ -41,9 +44,10 @@ class TabularAgent:
     ) -> None:
         if not isinstance(observation_space, Discrete):
             raise BadSpace(f"a table needs Discrete observations, not {observation_space}")
-        self.settings = TabularSettings(**settings)
-        self.coding = spaces.Coding(observation_space, action_space)
-        self.shape = (1 + self.settings.double, int(observation_space.n), self.coding.actions)
+        self.settings: TabularSettings = TabularSettings(**settings)
+        self.functions = {}
+        self.encoder = Encoder(observation_space, action_space)
+        self.shape = (1 + self.settings.double, int(observation_space.n), self.encoder.actions)
         if self.shape[1] * self.shape[2] > MOST_ENTRIES:
             raise BadSpace(f"the table would pass the limit of {MOST_ENTRIES:,} entries")
         numbers: dict[str, Any] = asdict(self.settings) | {"horizon": float(self.settings.horizon)}
@@ -58,7 +62,7 @@ class TabularAgent:
         self.visits = np.zeros(self.shape, np.int64)
         self.steps = self.episodes = 0
         self.total_loss = 0.0  # squared TD errors, summed
-        self._waiting: list[tuple[tuple[int, int, float, int, bool], np.ndarray, bool]] = []
+        self.waiting: list[Any] = []  # steps that were stored and not yet learned from
 
     @property
     def updates(self) -> int:
@@ -66,11 +70,12 @@ class TabularAgent:
 
     def choose_action(self, s: Any, action_mask: Any = None) -> int:
         """An ε-greedy action."""
-        s, allowed = int(self.coding.remember(s)[0]), self.coding.choices(action_mask)[None]
-        epsilon = tabular_rules.epsilon_at(self.rules, self.steps, self.episodes, self.visits, s)
-        coin, uniform = self.rng.random(), self.rng.random()
-        action = tabular_rules.choose_action(self.tables, s, allowed, 0, epsilon, coin, uniform)
-        return action + self.coding.first_action
+        s, allowed = int(self.encoder.encode_and_keep(s)[0]), self.encoder.allowed(action_mask)
+        epsilon = epsilon_at(self.rules, self.steps, self.episodes, self.visits, s)
+        action = choose_action(
+            self.tables, s, allowed, epsilon, self.rng.random(), self.rng.random()
+        )
+        return action + self.encoder.first_action
 
     def store_transition(
         self,
@@ -83,36 +88,26 @@ class TabularAgent:
         next_action_mask: Any = None,
     ) -> None:
         """Hold one step for `learn`. Only `terminated` stops bootstrapping."""
-        spaces.check_reward(r)
-        coding = self.coding
-        allowed_next, terminated = coding.next_choices(next_action_mask, terminated, truncated)
-        a, (s, s_next) = coding.action_index(a), coding.encode_step(s, s_next)
-        transition = (int(s[0]), a, float(r), int(s_next[0]), terminated)
-        self._waiting.append((transition, allowed_next[None], terminated or bool(truncated)))
+        check_reward(r)
+        step = self.encoder.encode_step(s, a, s_next, terminated, truncated, next_action_mask)
+        transition = (int(step.s[0]), step.a, float(r), int(step.s_next[0]), step.terminated)
+        self.waiting.append((transition, step.allowed_next, step.ended))
 
     def learn(self) -> TableUpdate | None:
         """Update once on each step held, and forget it. Returns the last update."""
-        done = None
-        for transition, allowed_next, ended in self._waiting:
-            coin, tie = self.rng.random(), self.rng.random()
+        tables, visits, rules, done = self.tables, self.visits, self.rules, None
+        for step, allowed_next, ended in self.waiting:
+            coin, uniform = self.rng.random(), self.rng.random()
             done = TableUpdate(
-                *tabular_rules.update(
-                    self.tables,
-                    self.visits,
-                    self.rules,
-                    self.steps,
-                    transition,
-                    allowed_next,
-                    0,
-                    coin,
-                    tie,
-                )
+                *update(tables, visits, rules, self.steps, step, allowed_next, coin, uniform)
             )
-            self.steps += 1
-            self.episodes += ended
-            self.total_loss += done.td_error * done.td_error
-        self._waiting.clear()
+            self.count(1, ended, self.total_loss + done.td_error * done.td_error)
+        self.waiting = []
         return done
+
+    def count(self, steps: int, episodes: int, total_loss: float) -> None:
+        self.steps, self.episodes = self.steps + steps, self.episodes + episodes
+        self.total_loss = total_loss
 
     def cut_episode(self) -> None:
         """An update looks one step ahead, so there is nothing to cut."""
@@ -123,54 +118,36 @@ class TabularAgent:
 
     def q_values(self, states: Any) -> np.ndarray:
         """The tables' mean for a list or an array of observations: [len(states), actions]."""
-        return self.tables[:, self.coding.encode_each(states)[:, 0].astype(int)].mean(axis=0)
+        return self.tables[:, self.encoder.encode_each(states)[:, 0].astype(int)].mean(axis=0)
 
     def greedy_actions(self, states: Any, action_masks: Any = None) -> np.ndarray:
         """The action that the learned policy takes in each of `states`: the first of the best."""
-        allowed = self.coding.choices_in_each(len(states), action_masks)
+        allowed = self.encoder.allowed_in_each(action_masks)
         q = np.where(allowed, self.q_values(states), -np.inf)
-        return q.argmax(axis=1) + self.coding.first_action
+        return q.argmax(axis=1) + self.encoder.first_action
 
-    def save(self, folder: checkpoint.Folder) -> None:
-        """Save all that is needed to act, or to go on learning as if never stopped."""
-        checkpoint.save_agent(folder, self.get_state())
+    def facts(self) -> State:
+        return {}
 
-    @classmethod
-    def load(cls, folder: checkpoint.Folder) -> Self:
-        """The agent that `save` or a run wrote."""
-        state = checkpoint.load_agent(folder, "TabularAgent")
-        agent = cls(*map(spaces.rebuild, state["spaces"]), **state["settings"])
-        agent.set_state(state)
-        return agent
+    def get_state(self) -> State:
+        rng = self.rng.bit_generator.state
+        return super().get_state() | {"tables": self.tables, "visits": self.visits, "rng": rng}
 
-    def get_state(self) -> checkpoint.State:
-        return {
-            "kind": "TabularAgent",
-            "spaces": self.coding.description,
-            "settings": asdict(self.settings),
-            "tables": self.tables,
-            "visits": self.visits,
-            "waiting": self._waiting,
-            "rng": self.rng.bit_generator.state,
-            **{name: getattr(self, name) for name in COUNTERS},
-        }
-
-    def set_state(self, state: checkpoint.State) -> None:
-        self.coding.check_same(state["spaces"])
+    def set_state(self, state: State) -> None:
+        self.encoder.check_same(state["spaces"])
         if not self._is_usable(state):
             raise CheckpointError("the saved tables are corrupt")
+        super().set_state(state)
         self.tables[:], self.visits[:] = state["tables"], state["visits"]
-        self._waiting = [(tuple(step), mask, ended) for step, mask, ended in state["waiting"]]
+        self.waiting = [(tuple(step), mask, ended) for step, mask, ended in self.waiting]
         self.rng.bit_generator.state = state["rng"]
-        for name in COUNTERS:
-            setattr(self, name, state[name])
 
-    def _is_usable(self, state: checkpoint.State) -> bool:
+    def _is_usable(self, state: State) -> bool:
         """Compiled code checks no index, so nothing in a file may lead it outside the tables."""
         _, states, actions = self.shape
         return bool(np.isfinite(state["tables"]).all()) and all(
             np.isfinite(r)
-            and np.shape(mask) == (1, actions)
+            and np.shape(mask) == (actions,)
             and mask.max() > 0
             and all(index in range(states) for index in (s, s_next))
             and a in range(actions)

@@ -1,21 +1,16 @@
-"""Q-learning and Double Q-learning (van Hasselt 2010), and a compiled loop over them.
+"""Q-learning and Double Q-learning (van Hasselt 2010).
 
-This is plain Python under Numba: set NUMBA_DISABLE_JIT=1 to step through it. `tables` is
+This is plain Python that Numba compiles: set NUMBA_DISABLE_JIT=1 to step through it. `tables` is
 [1 or 2, states, actions]. Random numbers come in as arguments, each uniform on [0, 1).
-
-The loop shares this file because Numba renews its cache only when a function's own file
-changes.
 """
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from agents.compiling import compiled
+from agents.plumbing.compiling import inlined
 
 LINEAR, EPISODES, VISITS = range(3)  # the rules for ε
-inlined = partial(compiled, forceinline=True)
 
 
 class Rules(NamedTuple):
@@ -32,54 +27,30 @@ class Rules(NamedTuple):
 
 
 @inlined
-def best_action(
-    tables: np.ndarray, first: int, last: int, s: int, allowed: np.ndarray, row: int, tie: float
-) -> int:
-    """argmaxₐ of the sum of two tables at s, among `allowed[row]`. `tie` picks among equals."""
-    actions = range(tables.shape[2])
-
-    def value(a: int) -> float:
-        return tables[first, s, a] + tables[last, s, a] if allowed[row, a] else -np.inf
-
-    best, equals = -np.inf, 0
-    for a in actions:
-        best = max(best, value(a))
-    for a in actions:
-        equals += value(a) == best
-    # Count the actions before the wanted one of the equals. Counting is faster than branching.
-    wanted, action, seen = int(tie * equals), 0, 0
-    for a in actions:
-        seen += value(a) == best
-        action += seen <= wanted
-    return action
-
-
-@inlined
-def random_action(allowed: np.ndarray, row: int, uniform: float) -> int:
-    count, action, seen = 0, 0, 0
-    for a in range(allowed.shape[1]):
-        count += allowed[row, a] > 0
-    wanted = int(uniform * count)
-    for a in range(allowed.shape[1]):
-        seen += allowed[row, a] > 0
-        action += seen <= wanted
-    return action
+def argmax(q: np.ndarray, allowed: np.ndarray, uniform: float) -> int:
+    """The allowed action with the highest value. `uniform` picks among those that tie."""
+    best, ties = -np.inf, 0
+    for a in range(len(q)):
+        best = max(best, q[a] if allowed[a] else -np.inf)
+    for a in range(len(q)):
+        ties += allowed[a] and q[a] == best
+    ties_to_pass = int(uniform * ties)
+    for a in range(len(q)):
+        if allowed[a] and q[a] == best:
+            if ties_to_pass == 0:
+                return a
+            ties_to_pass -= 1
+    return 0
 
 
 @inlined
 def choose_action(
-    tables: np.ndarray,
-    s: int,
-    allowed: np.ndarray,
-    row: int,
-    epsilon: float,
-    coin: float,
-    uniform: float,
+    tables: np.ndarray, s: int, allowed: np.ndarray, epsilon: float, coin: float, uniform: float
 ) -> int:
     """ε-greedy on the tables' mean."""
     if coin < epsilon:
-        return random_action(allowed, row, uniform)
-    return best_action(tables, 0, len(tables) - 1, s, allowed, row, uniform)
+        return argmax(allowed, allowed, uniform)  # All the allowed actions tie.
+    return argmax((tables[0, s] + tables[-1, s]) / 2, allowed, uniform)
 
 
 @inlined
@@ -89,10 +60,9 @@ def update(
     rules: Rules,
     steps: int,
     transition: tuple[int, int, float, int, bool],
-    allowed: np.ndarray,
-    row: int,
+    allowed_next: np.ndarray,
     coin: float,
-    tie: float,
+    uniform: float,
 ) -> tuple[int, int, float, float, float]:
     """A(s, a) += α·(r + γ(1 − done)·B(s′, argmaxₐ A(s′, a)) − A(s, a)).
 
@@ -100,16 +70,16 @@ def update(
     """
     s, a, r, s_next, terminated = transition
     learner = int(coin * len(tables))
-    judge = len(tables) - 1 - learner
+    A, B = tables[learner], tables[-1 - learner]
 
-    a_next = best_action(tables, learner, learner, s_next, allowed, row, tie)
-    target = r if terminated else r + rules.gamma * tables[judge, s_next, a_next]
-    td_error = target - tables[learner, s, a]
+    a_next = argmax(A[s_next], allowed_next, uniform)
+    target = r if terminated else r + rules.gamma * B[s_next, a_next]
+    td_error = target - A[s, a]
 
     visits[learner, s, a] += 1
-    step_size = step_size_at(rules, steps, visits[learner, s, a])
-    tables[learner, s, a] += step_size * td_error
-    return learner, a_next, target, td_error, step_size
+    alpha = step_size_at(rules, steps, visits[learner, s, a])
+    A[s, a] += alpha * td_error
+    return learner, a_next, target, td_error, alpha
 
 
 @inlined
@@ -123,7 +93,7 @@ def epsilon_at(rules: Rules, steps: int, episodes: int, visits: np.ndarray, s: i
 
 @inlined
 def step_size_at(rules: Rules, steps: int, visits: int) -> float:
-    """It falls with the cube of the time left, so that a long last stretch averages out noise."""
+    """It falls with the cube of the time left, so that many small last steps average out noise."""
     step_size = rules.lr * (rules.lr_decay + (1 - rules.lr_decay) * share_left(rules, steps) ** 3)
     return step_size / visits**rules.lr_power if rules.lr_power else step_size
 
@@ -131,53 +101,3 @@ def step_size_at(rules: Rules, steps: int, visits: int) -> float:
 @inlined
 def share_left(rules: Rules, steps: int) -> float:
     return max(0.0, 1 - steps / rules.horizon)
-
-
-@inlined
-def luck_at(luck: np.ndarray, row: int) -> tuple[float, float, float]:
-    return luck[row, 0], luck[row, 1], luck[row, 2]
-
-
-def run_steps(
-    start: Any,
-    step: Any,
-    model: Any,
-    allowed: np.ndarray,
-    time_limit: int,
-    luck: np.ndarray,
-    luck_per_step: int,
-    tables: np.ndarray,
-    visits: np.ndarray,
-    rules: Rules,
-    uniforms: np.ndarray,
-    place: tuple[Any, int, float, int],
-    counters: tuple[int, int, float],
-) -> tuple[tuple[Any, int, float, int], tuple[int, int, float], np.ndarray, int]:
-    """One step for each row of `uniforms`. `TabularDriver` compiles this, and names its parts."""
-    (state, s, earned, length), (steps, episodes, total_loss) = place, counters
-    ended, episodes_before, used = np.empty((len(uniforms), 3)), episodes, 0
-    for i in range(len(uniforms)):
-        epsilon = epsilon_at(rules, steps, episodes, visits, s)
-        a = choose_action(tables, s, allowed, s, epsilon, uniforms[i, 0], uniforms[i, 1])
-        state, s_next, r, terminated = step(model, state, a, luck_at(luck, used))
-        transition = (s, a, r, s_next, terminated)
-        td_error = update(
-            tables,
-            visits,
-            rules,
-            steps,
-            transition,
-            allowed,
-            s_next,
-            uniforms[i, 2],
-            uniforms[i, 3],
-        )[3]
-
-        s, used, steps = s_next, used + luck_per_step, steps + 1
-        earned, length, total_loss = earned + r, length + 1, total_loss + td_error * td_error
-        if terminated or length == time_limit:
-            ended[episodes - episodes_before] = (float(steps), earned, float(length))
-            state, s = start(model, luck_at(luck, used))
-            used, episodes, earned, length = used + 1, episodes + 1, 0.0, 0
-    place, counters = (state, s, earned, length), (steps, episodes, total_loss)
-    return place, counters, ended[: episodes - episodes_before], used

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from agents.errors import SettingError
-from agents.fields import (
+from agents.plumbing.errors import SettingError
+from agents.plumbing.fields import (
     SHARE,
     SWITCH,
     Needs,

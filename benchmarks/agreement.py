@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from agents import DQN
-from agents.fused_driver import FusedDriver
+from agents.fused.driver import FusedDriver
 from agents.python_driver import PythonDriver
 from maze_env.env import MazeEnv
 
@@ -60,11 +60,12 @@ def _hand_over(fused: FusedDriver, python: PythonDriver) -> None:
     assert isinstance(env, MazeEnv)
     fused.agent.total_loss = 0.0  # so that one step's loss is compared, not the sum of all
     python.agent.set_state(deepcopy(fused.agent.get_state()))
-    python.log.set_state(place["log"])
-    env.state, env.elapsed = int(place["state"]), python.log.length
-    env.np_random.bit_generator.state = place["rng"]
-    python.env.s, python.between_episodes = env.observe(env.state), False
-    python.env.leave()
+    view = python.env
+    view.log.set_state(place["log"])
+    env.state, env.elapsed = int(place["state"]), view.log.length
+    with view.in_use():
+        env.np_random.bit_generator.state = place["rng"]
+    view.observation, view.episode_has_ended = env.observe(env.state), False
 
 
 def _after_one_step(driver: FusedDriver | PythonDriver) -> list[Any]:
@@ -72,7 +73,8 @@ def _after_one_step(driver: FusedDriver | PythonDriver) -> list[Any]:
     episodes, state = driver.run(1), driver.agent.get_state()
     variables = [state["variables"][name] for name in sorted(state["variables"])]
     counters = [state[name] for name in ("steps", "updates", "total_loss")]
-    return [episodes, *variables, *state["memory"], *counters]
+    memory = [*state["memory"]["arrays"], *state["memory"].get("priorities", [])]
+    return [episodes, *variables, *(array.astype(float) for array in memory), *counters]
 
 
 def main() -> int:

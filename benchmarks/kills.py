@@ -27,7 +27,7 @@ import run_maze
 import run_pendulum
 from agents import checkpoint
 from agents.threads import use_one_thread
-from dqn_lab.pendulum.options import EPISODE_STEPS
+from dqn_lab.tasks.pendulum.options import EPISODE_STEPS
 
 Main = Callable[[list[str]], None]
 
@@ -115,7 +115,7 @@ def _start(main: Main, arguments: list[Any]) -> BaseProcess:
     """A new process for the command. It is forked from one that has done the slow imports."""
     use_one_thread()
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["agents.fused_driver", "agents.tabular_driver", "scipy.sparse"])
+    context.set_forkserver_preload(["agents.fused.driver", "agents.fused.tabular", "scipy.sparse"])
     process = context.Process(target=_run_silently, args=(main, list(map(str, arguments))))
     process.start()
     return process

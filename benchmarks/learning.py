@@ -15,13 +15,12 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from dqn_lab.gym.task import GymTask
-from dqn_lab.learner import make_driver
-from dqn_lab.maze.task import MazeTask
-from dqn_lab.pendulum.task import PendulumTask
-from dqn_lab.plan import make_plan
-from dqn_lab.task import Task, Values
-from dqn_lab.workers import run_jobs
+from dqn_lab.runs.plan import make_plan
+from dqn_lab.runs.workers import run_jobs
+from dqn_lab.tasks.gym.task import GymTask
+from dqn_lab.tasks.maze.task import MazeTask
+from dqn_lab.tasks.pendulum.task import PendulumTask
+from dqn_lab.tasks.task import Task, Values
 
 PUBLIC_MAZES = Path(__file__).parents[2] / "shared" / "mazes"
 
@@ -35,7 +34,7 @@ class Row(NamedTuple):
 
 def train(task_type: type[Task], given: Values) -> Values:
     plan = make_plan(task_type, given)
-    driver = make_driver(plan)
+    driver = plan.new_driver()
     began = time.process_time()
     driver.run(plan.run.steps)
     seconds = time.process_time() - began

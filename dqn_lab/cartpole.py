@@ -15,22 +15,22 @@ TRACK_END, FALLEN = 2.4, math.radians(12)
 class CartPoleSimulator:
     """The state is the cart's place and speed, and the pole's angle and spin."""
 
-    steps_need_luck = False
+    steps_are_random = False
 
     def __init__(self, time_limit: int) -> None:
         self.time_limit = time_limit
 
-    def draw_luck(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def draw_randoms(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return rng.uniform(-0.05, 0.05, (count, 4))
 
-    def start(self, luck: Array, xp: Any = np) -> Array:
-        return luck
+    def start(self, randoms: Array, xp: Any = np) -> Array:
+        return randoms
 
     def observe(self, state: Array, xp: Any = np) -> Array:
         return xp.astype(state, np.float32)
 
     def step(
-        self, state: Array, action: Array, luck: Array, xp: Any = np
+        self, state: Array, action: Array, randoms: Array, xp: Any = np
     ) -> tuple[Array, Array, Array]:
         """One Euler step of the equations of Barto, Sutton and Anderson (1983)."""
         speed, angle, spin = state[1], state[2], state[3]

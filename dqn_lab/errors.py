@@ -1,16 +1,21 @@
-"""Every expected failure ends a command with one line and its exit status."""
+"""The failures that are expected, and how each is put into one line."""
 
-import io
 import os
 import re
 import shlex
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agents.errors import BadSpace, BadStep, CheckpointError, Diverged, GraphFailed, SettingError
+from agents.plumbing.errors import (
+    BadSpace,
+    BadStep,
+    CheckpointError,
+    Diverged,
+    GraphFailed,
+    SettingError,
+)
 from maze_env.grid import MazeError
 
 
@@ -94,28 +99,13 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def one_line_errors() -> Iterator[None]:
-    signals: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        signals.append(number)
-        raise KeyboardInterrupt
-
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    usual = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+def advice_to_resume(code_to_name: list[str], folder: Path) -> Iterator[None]:
+    advice = "go on with " + " ".join(map(quote, [*code_to_name, "--resume", str(folder)]))
     try:
         yield
-    except (Exception, KeyboardInterrupt) as error:
-        # A library that is interrupted while it loads may raise an error of its own instead.
-        if signals or isinstance(error, KeyboardInterrupt):
-            details = error.args if isinstance(error, KeyboardInterrupt) else ()
-            tell(": ".join(["interrupted", *details]))
-            sys.exit(130)
-        if not isinstance(error, REFUSALS + FAILURES):
-            raise
-        tell(f"error: {describe(error)}")
-        sys.exit(2 if isinstance(error, REFUSALS) else 1)
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
+    except KeyboardInterrupt as interrupt:
+        raise KeyboardInterrupt("; ".join([*interrupt.args, advice])) from None
+    except Diverged:  # It would only diverge again.
+        raise
+    except FAILURES as error:
+        raise RunFailed(f"{describe(error)}; once that is put right, {advice}") from error

@@ -76,7 +76,7 @@ def _find_separator(lines: list[str]) -> str:
 
 
 def _is_spaced(text: str) -> bool:
-    """Whether it looks like `S . #`."""
+    """Whether it resembles `S . #`."""
     cells = text.split()
     return len(cells) > 1 and all(len(cell) == 1 or DECIMAL.fullmatch(cell) for cell in cells)
 

@@ -56,14 +56,14 @@ class MazeEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.state, self.elapsed = int(self.simulator.start(self._luck())), 0
+        self.state, self.elapsed = int(self.simulator.start(self._randoms())), 0
         return self.observe(self.state), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if action not in range(4):
             raise ValueError(f"the action {action!r} is none of 0 up, 1 down, 2 right, 3 left")
-        luck = self._luck() if self.simulator.steps_need_luck else np.zeros(3)
-        state, r, terminated = self.simulator.step(self.state, int(action), luck)
+        randoms = self._randoms() if self.simulator.steps_are_random else np.zeros(3)
+        state, r, terminated = self.simulator.step(self.state, int(action), randoms)
         self.state, self.elapsed = int(state), self.elapsed + 1
         truncated = not terminated and self.elapsed >= self.simulator.time_limit
         return self.observe(self.state), float(r), bool(terminated), truncated, {}
@@ -77,5 +77,5 @@ class MazeEnv(gymnasium.Env[Any, Any]):
             return drawing.text_with(self.maze, {self.state: "@"})
         return drawing.frame(self.maze, [self.state]) if self.render_mode == "rgb_array" else None
 
-    def _luck(self) -> np.ndarray:
-        return self.simulator.draw_luck(self.np_random, 1)[0]
+    def _randoms(self) -> np.ndarray:
+        return self.simulator.draw_randoms(self.np_random, 1)[0]

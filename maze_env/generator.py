@@ -1,8 +1,7 @@
 """Seeded random mazes."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import minimum_spanning_tree
+import scipy
 
 from maze_env.grid import FLOOR, GOAL, PIT, WALL, Maze, MazeError, check_size
 
@@ -28,8 +27,10 @@ def generate(rows: int, columns: int, seed: int, loops: float = 0, pits: float =
     doors = (first + second) // 2
 
     # A spanning tree over random weights joins all rooms, with one way between any two.
-    weights = coo_array((1 + rng.random(len(doors)), (first, second)), (grid.size, grid.size))
-    tree = minimum_spanning_tree(weights).tocoo()
+    weights = scipy.sparse.coo_array(
+        (1 + rng.random(len(doors)), (first, second)), (grid.size, grid.size)
+    )
+    tree = scipy.sparse.csgraph.minimum_spanning_tree(weights).tocoo()
     grid.flat[doors[rng.random(len(doors)) < pits]] = PIT
     for opened in (rooms, (tree.row + tree.col) // 2, doors[rng.random(len(doors)) < loops]):
         grid.flat[opened] = FLOOR

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 Cell = tuple[int, int]  # (row, column), from the top left
 
@@ -28,13 +29,11 @@ class Maze:
     """The states are the cells that can be reached from the start, numbered row by row."""
 
     def __init__(self, grid: np.ndarray, start: Cell) -> None:
-        from scipy import ndimage  # slow to import, and --help does not need it
-
         grid = grid.copy()
         grid[start] = FLOOR  # as in a file, where S leaves no room for another symbol
         self.grid, self.start = grid, start
-        regions, _ = ndimage.label(grid <= RISKY)
-        reached = ndimage.binary_dilation(regions == regions[start]) & (grid != WALL)
+        regions, _ = scipy.ndimage.label(grid <= RISKY)
+        reached = scipy.ndimage.binary_dilation(regions == regions[start]) & (grid != WALL)
         self.cells = np.argwhere(reached)  # [states, 2]
         self.kinds = grid[reached]  # [states]
         self.terminal = self.kinds >= PIT

@@ -12,7 +12,7 @@ RISKY_NOISE = 0.5  # the standard deviation of the reward on a `~` cell
 # The way that each action goes: as meant, or slipping to one side or the other.
 WAYS = np.array([[UP, LEFT, RIGHT], [DOWN, LEFT, RIGHT], [RIGHT, UP, DOWN], [LEFT, UP, DOWN]])
 NEXT, REWARD, NOISE, TERMINATED = range(4)  # the columns of an outcome
-START, WAY, NORMAL = range(3)  # the columns of a row of luck
+START, WAY, NORMAL = range(3)  # the columns of a row of random numbers
 
 
 class Rewards(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from maze_env import drawn_grids
 from maze_env.built_in import BUILT_IN
 from maze_env.drawn_grids import GOALS, STARTS, Row
+from maze_env.generator import generate
 from maze_env.grid import (
     FLOOR,
     GOAL,
@@ -53,8 +54,6 @@ def load_maze(
 
 
 def _generate(name: str, seed: int, loops: float, pits: float) -> Maze:
-    from maze_env.generator import generate  # SciPy's graphs are slow to import
-
     size = re.fullmatch(r"random:(\d{1,9})[xX×](\d{1,9})", name)
     if not size:
         raise MazeError("a random maze is named like random:21x21")

@@ -1,9 +1,9 @@
-"""Episodes in a maze, on NumPy arrays or on tensors (`xp`), with their luck passed in."""
+"""Episodes in a maze, on NumPy arrays or on tensors (`xp`), given their random numbers."""
 
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from maze_env.grid import GOAL, MazeError
 from maze_env.mdp import NORMAL, START, WAY, MazeMDP, take_step
@@ -21,36 +21,36 @@ class MazeSimulator:
             raise MazeError("time_limit must be 1 or more, and random_starts from 0 to 1")
         self.mdp, self.time_limit, self.random_starts = mdp, time_limit, random_starts
         self.one_hot, maze = observation == "one-hot", mdp.maze
-        self.steps_need_luck = bool(mdp.slip or mdp.is_noisy)
+        self.steps_are_random = bool(mdp.slip or mdp.is_noisy)
         self._free_states = np.flatnonzero(~maze.terminal)
         self._way_bounds = mdp.chances.cumsum()[:-1]
         if self.one_hot:
-            seen = np.arange(maze.states)[:, None]  # the network looks the number up
+            seen = np.arange(maze.states)[:, None]  # the network measured_at the number up
         else:  # (agent − goal) / the longer side, column first
             seen = (maze.cells - maze.cells[maze.kinds == GOAL][0])[:, ::-1] / max(maze.grid.shape)
         self.observations = seen.astype(np.float32)  # [states, inputs]
 
-    def draw_luck(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def draw_randoms(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """[count, 3]: a state for a reset to start in, and a step's way and N(0, 1) noise."""
         first, second = rng.random((count, 2)).T
-        luck = np.zeros((count, 3))
-        luck[:, START] = self.mdp.maze.start_state
+        randoms = np.zeros((count, 3))
+        randoms[:, START] = self.mdp.maze.start_state
         if self.random_starts:
             anywhere = self._free_states[(second * len(self._free_states)).astype(int)]
-            luck[:, START] = np.where(first < self.random_starts, anywhere, luck[:, START])
+            randoms[:, START] = np.where(first < self.random_starts, anywhere, randoms[:, START])
         if self.mdp.slip:
-            luck[:, WAY] = self._way_bounds.searchsorted(first, side="right")
+            randoms[:, WAY] = self._way_bounds.searchsorted(first, side="right")
         if self.mdp.is_noisy:
-            luck[:, NORMAL] = ndtri(np.maximum(second, 1e-16))
-        return luck
+            randoms[:, NORMAL] = scipy.special.ndtri(np.maximum(second, 1e-16))
+        return randoms
 
-    def start(self, luck: Any, xp: Any = np) -> Any:
-        return xp.asarray(luck[START], np.int32)
+    def start(self, randoms: Any, xp: Any = np) -> Any:
+        return xp.asarray(randoms[START], np.int32)
 
     def observe(self, state: Any, xp: Any = np) -> Any:
         return xp.take(self.observations, state, axis=0)
 
-    def step(self, state: Any, action: Any, luck: Any, xp: Any = np) -> tuple[Any, Any, Any]:
-        outcomes, way = xp.asanyarray(self.mdp.outcomes), xp.asarray(luck[WAY], np.int32)
-        state, r, terminated = take_step(outcomes, state, action, way, luck[NORMAL])
+    def step(self, state: Any, action: Any, randoms: Any, xp: Any = np) -> tuple[Any, Any, Any]:
+        outcomes, way = xp.asanyarray(self.mdp.outcomes), xp.asarray(randoms[WAY], np.int32)
+        state, r, terminated = take_step(outcomes, state, action, way, randoms[NORMAL])
         return xp.asarray(state, np.int32), r, terminated

@@ -1,11 +1,11 @@
 """The exact answer: Q*, V* and the shortest path. It scores learners, and none reads it."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
-from scipy.sparse.linalg import spsolve
+import scipy
 
 from maze_env.grid import GOAL, Maze
 from maze_env.mdp import MazeMDP
@@ -39,7 +39,7 @@ def distances_to_goal(maze: Maze) -> np.ndarray:
     """The fewest moves from each state, by breadth-first search. From a pit: infinity."""
     backwards = _matrix(maze.moves, np.ones(4)).T
     goals = np.flatnonzero(maze.kinds == GOAL)
-    return dijkstra(backwards, indices=goals, unweighted=True, min_only=True)
+    return scipy.sparse.csgraph.dijkstra(backwards, indices=goals, unweighted=True, min_only=True)
 
 
 def follow(maze: Maze, policy: np.ndarray) -> list[int]:
@@ -66,8 +66,10 @@ def policy_value(mdp: MazeMDP, policy: np.ndarray, reward: np.ndarray | None = N
     `reward` [states] is paid on arrival, in place of the maze's own.
     """
     chances = _chances(mdp, policy)
-    system = sparse.eye_array(len(policy)) - mdp.gamma * chances
-    return spsolve(system.tocsc(), chances @ (mdp.reward if reward is None else reward))
+    system = scipy.sparse.eye_array(len(policy)) - mdp.gamma * chances
+    return scipy.sparse.linalg.spsolve(
+        system.tocsc(), chances @ (mdp.reward if reward is None else reward)
+    )
 
 
 def goal_chance(mdp: MazeMDP, policy: np.ndarray) -> np.ndarray:
@@ -78,24 +80,26 @@ def goal_chance(mdp: MazeMDP, policy: np.ndarray) -> np.ndarray:
     chance, unsure = (~can_lose).astype(float), np.flatnonzero(can_win & can_lose)
     if len(unsure):
         # The tiny loss at each step keeps the system solvable where a way out takes aeons.
-        system = sparse.eye_array(len(unsure)) - (1 - 1e-14) * chances[unsure][:, unsure]
-        chance[unsure] = spsolve(system.tocsc(), chances[unsure] @ chance)
+        system = scipy.sparse.eye_array(len(unsure)) - (1 - 1e-14) * chances[unsure][:, unsure]
+        chance[unsure] = scipy.sparse.linalg.spsolve(system.tocsc(), chances[unsure] @ chance)
     return chance.clip(0, 1)
 
 
-def _chances(mdp: MazeMDP, policy: np.ndarray) -> sparse.csr_array:
+def _chances(mdp: MazeMDP, policy: np.ndarray) -> scipy.sparse.csr_array:
     """P(s′ | s) under a policy. Nothing follows a goal or a pit."""
-    going_on = sparse.diags_array((~mdp.maze.terminal).astype(float))
+    going_on = scipy.sparse.diags_array((~mdp.maze.terminal).astype(float))
     chances = going_on @ _matrix(mdp.next_states[np.arange(len(policy)), policy], mdp.chances)
     chances.eliminate_zeros()
     return chances
 
 
-def _leads_to(chances: sparse.csr_array, ends: np.ndarray) -> np.ndarray:
+def _leads_to(chances: scipy.sparse.csr_array, ends: np.ndarray) -> np.ndarray:
     """Whether each state has some chance of reaching one of `ends`: [states] → [states]."""
     if not ends.any():
         return ends
-    return np.isfinite(dijkstra(chances.T, indices=np.flatnonzero(ends), min_only=True))
+    return np.isfinite(
+        scipy.sparse.csgraph.dijkstra(chances.T, indices=np.flatnonzero(ends), min_only=True)
+    )
 
 
 def _value_of_walks(mdp: MazeMDP, distances: np.ndarray) -> np.ndarray:
@@ -117,10 +121,10 @@ def _policy_iteration(mdp: MazeMDP, policy: np.ndarray) -> tuple[np.ndarray, np.
         policy = np.where(improves, q.argmax(axis=1), policy)
 
 
-def _matrix(next_states: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+def _matrix(next_states: np.ndarray, weights: np.ndarray) -> scipy.sparse.csr_array:
     """Row s holds `weights` in the columns `next_states[s]`."""
     states, count = next_states.shape
     row_starts = np.arange(0, states * count + 1, count, dtype=np.int32)
-    return sparse.csr_array(
+    return scipy.sparse.csr_array(
         (np.tile(weights, states), next_states.flatten(), row_starts), (states, states)
     )

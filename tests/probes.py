@@ -20,7 +20,7 @@ def table_agent(eval_net, target_net=None, **settings):
     settings = {"seed": 0, "gamma": 0.9, "batch_size": 1, "memory": 100, **settings}
     agent = DQN(Box(0, 1, (2,)), Discrete(len(eval_net[0])), network=no_layers, **settings)
     tables = {"eval_net/q/w": eval_net, "target_net/q/w": target_net or eval_net}
-    agent.net.write_variables({name: np.reshape(rows, (2, -1)) for name, rows in tables.items()})
+    agent.variables.write({name: np.reshape(rows, (2, -1)) for name, rows in tables.items()})
     return agent
 
 

@@ -60,7 +60,7 @@ def test_the_users_own_ideas_run():
     exec(target_example, names)
     assert names["bias"]["clipped_target"] < names["bias"]["dqn_target"]
     exec(network_example, names)
-    assert "eval_net/second/w" in names["agent"].net.read_variables()
+    assert "eval_net/second/w" in names["agent"].variables.read()
 
 
 def test_the_debugger_walk_reaches_the_update_in_five_calls(tmp_path):
@@ -93,7 +93,7 @@ def test_every_flag_is_documented(runner):
 
 
 def test_every_mistake_has_its_test():
-    tests = "".join(read(path) for path in (ROOT / "tests").glob("test_*.py"))
+    tests = "".join(read(path) for path in (ROOT / "tests").rglob("test_*.py"))
     faults = set(re.findall(r"`(fault_\d\d)`", read("docs/mistakes.md")))
     assert len(faults) == 24
     assert [fault for fault in faults if f"def test_{fault}" not in tests] == []

@@ -4,11 +4,11 @@ import re
 import tomllib
 from importlib import metadata
 
+from commands import ROOT
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from test_commands_support import ROOT
 
-from dqn_lab import run_folder
+from dqn_lab.runs import folder
 
 
 def test_case_36_no_space_is_subscripted_at_import(fresh_python):
@@ -26,7 +26,7 @@ def test_case_37_tensorflow_may_go_by_another_name(monkeypatch):
     real = metadata.distributions
     known = {"tensorflow": "absent", "tensorflow-cpu": "numpy"}
     monkeypatch.setattr(metadata, "distributions", lambda name: real(name=known.get(name, name)))
-    versions = run_folder.versions.__wrapped__()
+    versions = folder.versions.__wrapped__()
     assert "tensorflow-cpu" in versions and "tensorflow" not in versions
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 
 from agents import DQN
-from agents.fused_driver import FusedDriver
+from agents.fused.driver import FusedDriver
 from agents.python_driver import PythonDriver
 from agents.settings import VARIANTS
 from benchmarks.entrants import protocol

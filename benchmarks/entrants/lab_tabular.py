@@ -1,12 +1,12 @@
 """This project's tabular Double Q-learning on Pendulum, on either driver."""
 
+from agents.fused.tabular import TabularDriver
 from agents.python_driver import PythonDriver
 from agents.tabular import TabularAgent
-from agents.tabular_driver import TabularDriver
 from benchmarks.entrants.protocol import Advance, Work, serve
-from dqn_lab.pendulum.dynamics import pendulum_world
-from dqn_lab.pendulum.env import binned_pendulum
-from dqn_lab.pendulum.options import PendulumOptions
+from dqn_lab.tasks.pendulum.dynamics import pendulum_simulator
+from dqn_lab.tasks.pendulum.env import binned_pendulum
+from dqn_lab.tasks.pendulum.options import PendulumOptions
 
 
 def prepare(work: Work) -> Advance:
@@ -15,7 +15,7 @@ def prepare(work: Work) -> Advance:
     agent = TabularAgent(env.observation_space, env.action_space, seed=0, double=True)
     driver: TabularDriver | PythonDriver
     if work.variant == "fused":
-        driver = TabularDriver(agent, pendulum_world(bins), seed=0)
+        driver = TabularDriver(agent, pendulum_simulator(bins), seed=0)
     else:
         driver = PythonDriver(agent, env, seed=0)
 

@@ -1,4 +1,4 @@
-"""What each part is worth: added to DQN, taken from Rainbow, or taken from DQN itself."""
+"""What each part brings: added to DQN, taken from Rainbow, or taken from DQN itself."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from dqn_lab.studies.planned import (
     PlannedStudy,
 )
 from dqn_lab.studies.study import Arm
-from dqn_lab.task import Values
+from dqn_lab.tasks.task import Values
 
 if TYPE_CHECKING:
     from dqn_lab.studies.panel import Panel
@@ -127,10 +127,10 @@ class Ablation(PlannedStudy):
         ):
             curves.lines("greedy_return", {arm: short_name(arm) for arm in group})
             curves.label(title, "step", "greedy return")
-            judged = verdicts(results, group).items()
+            found = verdicts(results, group).items()
             scores.dots(
                 "mean_return",
-                {arm: f"{short_name(arm)}\n{verdict}".strip() for arm, verdict in judged},
+                {arm: f"{short_name(arm)}\n{verdict}".strip() for arm, verdict in found},
             )
             scores.label("", "mean greedy return over training")
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from gymnasium.spaces import Discrete
 
+import agents
 from dqn_lab.errors import RunFailed
 from dqn_lab.studies.fixed_memory import Transition, filled_memory
 from dqn_lab.studies.study import Arm, Measures, Study
@@ -50,16 +51,14 @@ def exact_q(n: int, gamma: float) -> np.ndarray:
 
 def count_updates(n: int, alpha: float, seed: int) -> Measures:
     """Replay one transition at a time into a table, until the table is close to Q*."""
-    from agents.tabular import TabularAgent  # Numba is slow to import
-
     gamma, rng = 1 - 1 / n, np.random.default_rng(seed)
-    agent = TabularAgent(Discrete(n), Discrete(2), seed=seed, gamma=gamma, lr=STEP_SIZE)
+    agent = agents.TabularAgent(Discrete(n), Discrete(2), seed=seed, gamma=gamma, lr=STEP_SIZE)
     transitions, q_star = all_transitions(n), exact_q(n, gamma)
     memory = filled_memory(transitions, alpha)
     while np.square(agent.tables[0] - q_star).mean() >= SMALL_ERROR:
         if agent.updates == MOST_UPDATES:
             raise RunFailed(f"the error is still large after {MOST_UPDATES:,} updates")
-        slots, _ = memory.sample(len(transitions), rng.random(1), beta=0)
+        slots, _ = memory.sample(rng.random(1), beta=0)
         agent.store_transition(*transitions[slots[0]])
         update = agent.learn()
         assert update

@@ -53,6 +53,7 @@ class Corridor:
     def make_agent(self, settings: dict[str, Any], seed: int) -> DQN:
         """Its memory is full of the policy's steps, each from a random cell."""
         states, actions = self.policy.shape
+        settings = settings | {"scale_rewards": False}  # V is then in the units of Q.
         agent = DQN(Discrete(states), Discrete(actions), seed=seed, target=self.target, **settings)
         rng = np.random.default_rng(seed)
         starts = rng.choice(self.cells, agent.settings.memory)
@@ -69,5 +70,5 @@ class Corridor:
 
     def value_stream(self, agent: DQN) -> np.ndarray:
         """V(s) as a dueling network's own stream gives it: [cells]."""
-        feed_dict = {agent.net.s: agent.coding.encode_each(self.cells)}
+        feed_dict = {"s:0": agent.encoder.encode_each(self.cells)}
         return agent.net.run("eval_net/value_out:0", feed_dict)[:, 0]

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents.errors import SettingError
-from dqn_lab.studies.study import Arm, Measures, Study, even_looks
-from dqn_lab.task import Values
+from agents.plumbing.errors import SettingError
+from dqn_lab import studies
+from dqn_lab.studies.study import Arm, Measures, Study, even_measuring_steps
+from dqn_lab.tasks.task import Values
 
 if TYPE_CHECKING:
     from dqn_lab.studies.panel import Panel
@@ -44,12 +45,10 @@ def arm_name(head: str, actions: int) -> str:
     return f"{head}, {actions} actions"
 
 
-def evaluate_policy(actions: int, settings: Values, looks: np.ndarray, seed: int) -> Measures:
-    from dqn_lab.studies.corridor import Corridor  # TensorFlow is slow to import
-
-    corridor = Corridor(actions, settings["gamma"], settings["epsilon"])
+def evaluate_policy(actions: int, settings: Values, measured_at: np.ndarray, seed: int) -> Measures:
+    corridor = studies.corridor.Corridor(actions, settings["gamma"], settings["epsilon"])
     agent, exact_q, errors = corridor.make_agent(settings, seed), corridor.exact_q(), []
-    for updates in looks:
+    for updates in measured_at:
         while agent.updates < updates:
             agent.update()
         q = agent.q_values(corridor.cells)
@@ -78,8 +77,8 @@ class Dueling(Study):
         return self.flags.get("steps", 12_000)
 
     @property
-    def looks(self) -> np.ndarray:
-        return even_looks(-(-self.steps // STEPS_PER_UPDATE))
+    def measured_at(self) -> np.ndarray:
+        return even_measuring_steps(-(-self.steps // STEPS_PER_UPDATE))
 
     def make_arms(self) -> dict[str, Arm]:
         if self.steps > MOST_STEPS:
@@ -88,13 +87,13 @@ class Dueling(Study):
         arms = {}
         for head, actions in [*product(RIVALS, ACTIONS), ("uncentred", ACTIONS[0])]:
             settings = shared | HEADS[head]
-            run = partial(evaluate_policy, actions, settings, self.looks)
+            run = partial(evaluate_policy, actions, settings, self.measured_at)
             arms[arm_name(head, actions)] = Arm(run, settings | {"actions": actions})
         return arms
 
     def tabulate(self, results: Results) -> None:
         for arm in self.arms:
-            results.add_measure(arm, "squared_error", self.looks)
+            results.add_measure(arm, "squared_error", self.measured_at)
         for actions in ACTIONS:
             results.add("lead", "dueling", actions, self._leads(results, actions))
         for method, head in STREAMS.items():
@@ -111,7 +110,9 @@ class Dueling(Study):
             for seed in plain
             if seed in dueling
         ]
-        return np.exp(np.log(np.reshape(ratios, (-1, len(self.looks)))).mean(axis=1, keepdims=True))
+        return np.exp(
+            np.log(np.reshape(ratios, (-1, len(self.measured_at)))).mean(axis=1, keepdims=True)
+        )
 
     def conclude(self, results: Results) -> list[str]:
         leads = {actions: results.at("lead", "dueling", actions) for actions in ACTIONS}

@@ -1,6 +1,6 @@
 """The bias of the maximum of noisy estimates (van Hasselt et al. 2016, Figure 1).
 
-All m actions are worth 0, and each estimate has an independent N(0, 1) error.
+All m actions have the value 0, and each estimate has an independent N(0, 1) error.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 
 from dqn_lab.studies.study import Arm, Measures, Study
 
@@ -27,9 +28,7 @@ def estimate_best_value(seed: int) -> Measures:
 
 def expected_maximum(m: int) -> float:
     """E[max of m draws from N(0, 1)] = ∫ x·m·φ(x)·Φ(x)ᵐ⁻¹ dx."""
-    from scipy.stats import norm
-
-    x = np.linspace(-10, 10, 2001)
+    norm, x = scipy.stats.norm, np.linspace(-10, 10, 2001)
     return float(np.trapezoid(x * m * norm.pdf(x) * norm.cdf(x) ** (m - 1), x))
 
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
+from gymnasium.spaces import Discrete
 
+from agents import replay
+from agents.plumbing.spaces import Encoder
+from agents.prioritized import PrioritizedReplay
 from agents.replay import Replay
 from agents.settings import Settings
 
@@ -13,7 +16,8 @@ Transition = tuple[int, int, float, int, bool]  # s, a, r, s_next, terminated
 def filled_memory(transitions: Sequence[Transition], alpha: float) -> Replay:
     """Slot i holds transition i. With α = 0 the memory is uniform, and has no sum tree."""
     settings = Settings(memory=len(transitions), prioritized=alpha > 0, alpha=alpha)
-    memory, allowed = Replay(settings, inputs=1, actions=2), np.ones(2)
-    for slot, (s, a, r, s_next, terminated) in enumerate(transitions):
-        memory.add(slot, [s], a, r, [s_next], terminated, terminated, allowed)
+    encoder = Encoder(Discrete(len(transitions)), Discrete(2))
+    memory = (PrioritizedReplay if alpha else Replay)(settings, encoder)
+    for s, a, r, s_next, terminated in transitions:
+        memory.add(replay.Transition(s, a, r, s_next, terminated, terminated, 1))
     return memory

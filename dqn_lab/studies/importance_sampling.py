@@ -11,8 +11,9 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 
-from agents.replay import PRIORITY_FLOOR
+from agents.prioritized import PRIORITY_FLOOR
 from dqn_lab.studies.fixed_memory import filled_memory
 from dqn_lab.studies.study import Arm, Measures, Study
 
@@ -88,7 +89,7 @@ def learn_from_replay(seed: int) -> Measures:
     for beta, q in zip(BETAS, curves, strict=True):
         memory = filled_memory([(0, 0, r, 0, True) for r in MEMORY_REWARDS], ALPHA)
         for update in range(UPDATES):
-            slots, batch = memory.sample(len(MEMORY_REWARDS), rng.random(BATCH_SIZE), beta)
+            slots, batch = memory.sample(rng.random(BATCH_SIZE), beta)
             td_errors = batch.r - q[update]
             q[update + 1] = q[update] + STEP_SIZE * np.mean(batch.weight * td_errors)
             memory.reprioritize(slots, td_errors)
@@ -101,13 +102,12 @@ def learn_from_replay(seed: int) -> Measures:
 
 def resting_value(beta: float) -> float:
     """The Q at which the expected update is 0: Σᵢ pᵢ^(1−β)·δᵢ = 0."""
-    from scipy.optimize import brentq
 
     def push(q: float) -> float:
         td_errors = MEMORY_REWARDS - q
         return (np.abs(td_errors) + PRIORITY_FLOOR) ** (ALPHA * (1 - beta)) @ td_errors
 
-    return brentq(push, MEMORY_REWARDS.min(), MEMORY_REWARDS.max())
+    return scipy.optimize.brentq(push, MEMORY_REWARDS.min(), MEMORY_REWARDS.max())
 
 
 class ImportanceSampling(Study):

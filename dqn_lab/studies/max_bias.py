@@ -1,7 +1,7 @@
 """Maximization bias (Sutton & Barto 2018, Example 6.7).
 
 From A, right ends the episode with 0. Left leads to B, whose ten actions each end it with a
-reward from N(−0.1, 1). Left is the worse choice, but some action in B always looks good.
+reward from N(−0.1, 1). Left is the worse choice, but some action in B always seems good.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import numpy as np
 
 from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
 from dqn_lab.studies.study import Arm, Measures, Study
-from dqn_lab.studies.table_learner import TableLearner
+from dqn_lab.studies.table_learner import SmallMDP
 from maze_env.mdp import NORMAL, START
 
 if TYPE_CHECKING:
@@ -33,23 +33,23 @@ PUBLISHED = {  # read off plots of the example
 }
 
 
-def make_learner(settings: TabularSettings) -> TableLearner:
+def make_learner(settings: TabularSettings) -> SmallMDP:
     outcomes = np.zeros((3, ACTIONS_IN_B, 1, 4))  # next state, reward, its noise, terminated
     outcomes[A, LEFT] = B, 0, 0, False
     outcomes[A, RIGHT] = END, 0, 0, True
     outcomes[B, :] = END, -0.1, 1, True
     allowed = np.ones((3, ACTIONS_IN_B))
     allowed[A, RIGHT + 1 :] = 0
-    return TableLearner(settings, outcomes, draw_luck, allowed)
+    return SmallMDP(settings, outcomes, draw_randoms, allowed)
 
 
-def draw_luck(rng: np.random.Generator, count: int) -> np.ndarray:
-    luck = np.zeros((count, 3))
-    luck[:, START], luck[:, NORMAL] = A, rng.standard_normal(count)
-    return luck
+def draw_randoms(rng: np.random.Generator, count: int) -> np.ndarray:
+    randoms = np.zeros((count, 3))
+    randoms[:, START], randoms[:, NORMAL] = A, rng.standard_normal(count)
+    return randoms
 
 
-def count_left_turns(learner: TableLearner, seed: int) -> Measures:
+def count_left_turns(learner: SmallMDP, seed: int) -> Measures:
     """An episode that goes left has two steps, and any other has one."""
     _, _, lengths = learner.start(seed).run(2 * EPISODES)[:EPISODES].T
     return {"left_share": (lengths == 2).astype(np.int8)}

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
-from dqn_lab.studies.study import Arm, Measures, Study, even_looks
-from dqn_lab.studies.table_learner import TableLearner
+from dqn_lab.studies.study import Arm, Measures, Study, even_measuring_steps
+from dqn_lab.studies.table_learner import SmallMDP
 from maze_env.mdp import NEXT, REWARD, START, WAY
 from maze_env.readers import parse_maze
 
@@ -42,21 +42,21 @@ def make_outcomes() -> np.ndarray:
     return outcomes
 
 
-def draw_luck(rng: np.random.Generator, count: int) -> np.ndarray:
-    luck = np.zeros((count, 3))
-    luck[:, START], luck[:, WAY] = START_STATE, rng.random(count) < 0.5
-    return luck
+def draw_randoms(rng: np.random.Generator, count: int) -> np.ndarray:
+    randoms = np.zeros((count, 3))
+    randoms[:, START], randoms[:, WAY] = START_STATE, rng.random(count) < 0.5
+    return randoms
 
 
-def learn_grid(learner: TableLearner, looks: np.ndarray, seed: int) -> Measures:
-    """The start's max Q at each look, and the reward per step since the look before."""
-    driver, stretches = learner.start(seed), np.diff(looks, prepend=0)
+def learn_grid(learner: SmallMDP, measured_at: np.ndarray, seed: int) -> Measures:
+    """The start's max Q at each measurement, and the reward per step since the one before."""
+    driver, chunks = learner.start(seed), np.diff(measured_at, prepend=0)
     values, totals, in_ended_episodes = [], [], 0.0
-    for steps in stretches.tolist():
+    for steps in chunks.tolist():
         in_ended_episodes += driver.run(steps)[:, 1].sum()
         totals.append(in_ended_episodes + driver.get_state()["log"]["earned"])
         values.append(driver.agent.table()[START_STATE].max())
-    return {"start_value": values, "reward_per_step": np.diff(totals, prepend=0) / stretches}
+    return {"start_value": values, "reward_per_step": np.diff(totals, prepend=0) / chunks}
 
 
 class NoisyGrid(Study):
@@ -68,8 +68,8 @@ class NoisyGrid(Study):
     plain_mean = True
 
     @property
-    def looks(self) -> np.ndarray:
-        return even_looks(self.flags.get("steps", 10_000))
+    def measured_at(self) -> np.ndarray:
+        return even_measuring_steps(self.flags.get("steps", 10_000))
 
     def make_arms(self) -> dict[str, Arm]:
         arms = {}
@@ -82,19 +82,19 @@ class NoisyGrid(Study):
                 epsilon=0,
                 epsilon_rule="visits",
             )
-            learner = TableLearner(settings, make_outcomes(), draw_luck)
-            arms[method] = Arm(partial(learn_grid, learner, self.looks), asdict(settings))
+            learner = SmallMDP(settings, make_outcomes(), draw_randoms)
+            arms[method] = Arm(partial(learn_grid, learner, self.measured_at), asdict(settings))
         return arms
 
     def tabulate(self, results: Results) -> None:
         for metric in EXACT:
             for method in self.arms:
-                results.add_measure(method, metric, self.looks)
+                results.add_measure(method, metric, self.measured_at)
 
     def conclude(self, results: Results) -> list[str]:
         single, double = (results.at("start_value", method).value for method in self.arms)
         lines = [
-            f"The start is worth {EXACT['start_value']:.2f}: Q-learning puts it at {single:.2f}, "
+            f"The start's value is {EXACT['start_value']:.2f}: Q-learning puts it at {single:.2f}, "
             f"Double Q at {double:.2f}"
         ]
         for metric, exact in EXACT.items():

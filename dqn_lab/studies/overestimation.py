@@ -62,20 +62,21 @@ class Overestimation(PlannedStudy):
         """A run's bias is its mean over the second half of the evaluations."""
         for method, noise in product(METHODS, NOISES):
             arm = arm_name(method, noise)
-            looks = self.looks(arm)
-            curves = results.samples(arm, "value_bias", len(looks))
-            late = curves[:, len(looks) // 2 :].mean(axis=1, keepdims=True)
+            measured_at = self.measured_at(arm)
+            curves = results.samples(arm, "value_bias", len(measured_at))
+            late = curves[:, len(measured_at) // 2 :].mean(axis=1, keepdims=True)
             results.add("value_bias", method, noise, late)
-            results.add("value_bias_curve", arm, looks, curves)
+            results.add("value_bias_curve", arm, measured_at, curves)
         results.add(
-            "optimal_value", "exact", 0.0, results.samples(arm, "optimal_value", len(looks))[:, :1]
+            "optimal_value",
+            "exact",
+            0.0,
+            results.samples(arm, "optimal_value", len(measured_at))[:, :1],
         )
 
     def conclude(self, results: Results) -> list[str]:
-        from dqn_lab.studies.results import Point
-
         exact = results.at("optimal_value", "exact").value
-        margin = Point(*[LARGE_BIAS * abs(exact)] * 3)
+        margin = LARGE_BIAS * abs(exact)
 
         def too_high(method: str) -> str:
             biases = {noise: results.at("value_bias", method, noise) for noise in NOISES}

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
-from dqn_lab import plots
+from dqn_lab.reports import plots
 from dqn_lab.studies.results import EXACT, Results
 
 REFERENCE: dict[str, Any] = {"color": "0.25", "linewidth": 1.2, "zorder": 3}

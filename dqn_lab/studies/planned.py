@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from agents.errors import SettingError
-from agents.fields import Kind
+from agents.plumbing.errors import SettingError
+from agents.plumbing.fields import Kind
 from agents.settings import Settings
 from agents.tabular_settings import TabularSettings
 from dqn_lab.errors import UsageError
-from dqn_lab.gym.options import GymOptions
-from dqn_lab.gym.task import GymTask
-from dqn_lab.learner import make_driver
-from dqn_lab.maze.options import MazeOptions
-from dqn_lab.maze.task import MazeTask
-from dqn_lab.options import RunOptions
-from dqn_lab.plan import Plan, different_environments, make_plan, no_effect
-from dqn_lab.studies.study import COMMON_FLAGS, Arm, Measures, Study, steps_of_looks, study_flag
-from dqn_lab.task import Files, Task, Values, names_of
+from dqn_lab.runs.options import RunOptions
+from dqn_lab.runs.plan import Plan, make_plan, no_effect
+from dqn_lab.studies.study import COMMON_FLAGS, Arm, Measures, Study, measuring_steps, study_flag
+from dqn_lab.tasks.gym.options import GymOptions
+from dqn_lab.tasks.gym.task import GymTask
+from dqn_lab.tasks.maze.options import MazeOptions
+from dqn_lab.tasks.maze.task import MazeTask
+from dqn_lab.tasks.task import Files, Task, Values, names_of
 
 if TYPE_CHECKING:
     from dqn_lab.studies.results import Results
@@ -51,7 +50,7 @@ SMALL_NETWORK: Values = {  # spelled out, so that a study does not move with the
     "learn_repeats": 1,
 }
 MOST_RUNS = 10_000
-MOST_LOOKS = 1000  # evaluations in a run
+MOST_EVALUATIONS = 1000  # evaluations in a run
 
 
 def train(
@@ -61,11 +60,11 @@ def train(
     plan = make_plan(task_type, given | {"seed": seed}, files)
     rows = []
     with closing(plan.task):
-        driver, steps = make_driver(plan), plan.run.steps
-        must_wait = driver.name == "python" and plan.task.has_one_simulator()
-        for step in steps_of_looks(steps, plan.run.eval_every).tolist():
+        driver, steps = plan.new_driver(), plan.run.steps
+        must_wait = plan.task.has_one_simulator()
+        for step in measuring_steps(steps, plan.run.eval_every).tolist():
             driver.run(max(step - driver.agent.steps, 0))
-            while must_wait and not driver.between_episodes and driver.agent.steps < steps:
+            while must_wait and driver.in_mid_episode and driver.agent.steps < steps:
                 driver.run(1)
             episodes = plan.run.eval_episodes if step < steps else plan.run.final_episodes
             rows.append(plan.task.evaluate(driver.agent, episodes))
@@ -125,8 +124,10 @@ class PlannedStudy(Study):
             plan = self.plan(given := given | kept)
         if plan.task.drawn_from_seed:  # the curves of different mazes must be of one length
             given = given | {"steps": plan.run.steps}
-        if plan.run.eval_every and plan.run.steps / plan.run.eval_every > MOST_LOOKS:
-            raise SettingError("eval_every", f"gives more than {MOST_LOOKS:,} evaluations in a run")
+        if plan.run.eval_every and plan.run.steps / plan.run.eval_every > MOST_EVALUATIONS:
+            raise SettingError(
+                "eval_every", f"gives more than {MOST_EVALUATIONS:,} evaluations in a run"
+            )
         self.plans[name], files = plan, {} if plan.task.drawn_from_seed else plan.task.files
         return Arm(partial(train, type(plan.task), given, files, self.measures), plan.config())
 
@@ -143,7 +144,7 @@ class PlannedStudy(Study):
     def footnotes(self) -> list[str]:
         drawn = [plan for plan in self.plans.values() if plan.task.drawn_from_seed]
         several = drawn and len(self.seeds) > 1
-        return [different_environments(drawn[0], len(self.seeds))] if several else []
+        return [drawn[0].task.note_on_seeds(len(self.seeds))] if several else []
 
     def has_one_simulator(self) -> bool:
         return next(iter(self.plans.values())).task.has_one_simulator()
@@ -152,16 +153,16 @@ class PlannedStudy(Study):
     def task_title(self) -> str:
         return ", ".join(dict.fromkeys(plan.task.title for plan in self.plans.values()))
 
-    def looks(self, arm: str) -> np.ndarray:
-        return steps_of_looks(self.plans[arm].run.steps, self.plans[arm].run.eval_every)
+    def measured_at(self, arm: str) -> np.ndarray:
+        return measuring_steps(self.plans[arm].run.steps, self.plans[arm].run.eval_every)
 
     def tabulate_returns(self, results: Results) -> None:
         """Each arm's curve, and each run's mean over its curve, which rewards learning early."""
         for arm in self.arms:
-            looks = self.looks(arm)
-            curves = results.samples(arm, "greedy_return", len(looks))
-            results.add("greedy_return", arm, looks, curves)
-            results.add("mean_return", arm, looks[-1], curves.mean(axis=1, keepdims=True))
+            measured_at = self.measured_at(arm)
+            curves = results.samples(arm, "greedy_return", len(measured_at))
+            results.add("greedy_return", arm, measured_at, curves)
+            results.add("mean_return", arm, measured_at[-1], curves.mean(axis=1, keepdims=True))
 
 
 def _task_type(given: Values) -> type[Task]:

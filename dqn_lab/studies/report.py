@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from dqn_lab import plots
 from dqn_lab.errors import RunFailed, tell
-from dqn_lab.run_folder import RunFolder
+from dqn_lab.reports import plots
+from dqn_lab.runs.folder import RunFolder
 from dqn_lab.studies.journal import Journal
 from dqn_lab.studies.panel import Panel
 from dqn_lab.studies.results import FEWEST_SEEDS, Results
@@ -15,7 +15,8 @@ ENOUGH_SEEDS = 10  # with fewer, a bootstrap interval is much too narrow
 
 def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
     """Raises `RunFailed` at the end, if any run has failed."""
-    results = Results(study, {arm: journal.finished(arm) for arm in study.arms})
+    finished = {arm: journal.finished(arm) for arm in study.arms}
+    results = Results(finished, len(study.seeds), study.plain_mean)
     failures = {arm: failed for arm in study.arms if (failed := journal.failed(arm))}
     runs, failed_runs = len(study.arms) * len(study.seeds), sum(map(len, failures.values()))
 

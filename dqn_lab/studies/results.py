@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dqn_lab import statistics
 from dqn_lab.errors import UsageError
-from dqn_lab.studies.study import Measures, Study
+from dqn_lab.reports import statistics
+from dqn_lab.tasks.task import Values
 
 EXACT = "exact"  # the method under which reference values are kept
 # With fewer seeds, the intervals of two equal methods part too often by chance.
@@ -30,8 +30,9 @@ class Point(NamedTuple):
             return format(self.value, spec)
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
-    def is_above(self, other: "Point") -> bool:
+    def is_above(self, other: "Point | float") -> bool:
         """Clearly so: the intervals do not overlap."""
+        other = other if isinstance(other, Point) else Point(other, other, other)
         return self.low > other.high and min(self.seeds, other.seeds) >= FEWEST_SEEDS
 
     def against(
@@ -50,10 +51,10 @@ class Point(NamedTuple):
 
 
 class Results:
-    def __init__(self, study: Study, runs: dict[str, dict[int, Measures]]) -> None:
+    def __init__(self, runs: dict[str, dict[int, Values]], seeds: int, plain_mean: bool) -> None:
         """`runs` are the finished ones, by arm and seed."""
-        self.runs, self.seeds = runs, len(study.seeds)
-        self._average = statistics.mean if study.plain_mean else statistics.interquartile_mean
+        self.runs, self.seeds = runs, seeds
+        self._average = statistics.mean if plain_mean else statistics.interquartile_mean
         self._parts: dict[tuple[str, str], pd.DataFrame] = {}
 
     def samples(self, arm: str, measure: str, points: int = 1) -> np.ndarray:

@@ -5,29 +5,23 @@ from functools import partial
 
 import numpy as np
 
-from dqn_lab.errors import RunFailed, describe, quote, tell
-from dqn_lab.run_folder import RunFolder
+from dqn_lab import studies
+from dqn_lab.errors import RunFailed, advice_to_resume, describe, tell
+from dqn_lab.runs.folder import RunFolder
+from dqn_lab.runs.workers import run_jobs
 from dqn_lab.studies.journal import Journal, Outcomes
 from dqn_lab.studies.planned import code_to_name
 from dqn_lab.studies.study import Measures, Study
-from dqn_lab.workers import run_jobs
 
 
 def run_study(study: Study, folder: RunFolder, scheduler: str | None = None) -> None:
-    with folder.locked():
-        try:
-            journal = Journal(folder.path)
-            if folder.resumed:
-                finished = sum(len(journal.finished(arm)) for arm in study.arms)
-                tell(f"resuming: {finished:,} of {len(study.arms) * len(study.seeds):,} runs done")
-            _run_missing(study, journal, scheduler)
-
-            from dqn_lab.studies.report import write_report  # slow to import
-
-            write_report(study, journal, folder)
-        except KeyboardInterrupt:
-            words = [*code_to_name(study.flags), "--resume", str(folder.path)]
-            raise KeyboardInterrupt(f"go on with {' '.join(map(quote, words))}") from None
+    with folder.locked(), advice_to_resume(code_to_name(study.flags), folder.path):
+        journal = Journal(folder.path)
+        if folder.resumed:
+            finished = sum(len(journal.finished(arm)) for arm in study.arms)
+            tell(f"resuming: {finished:,} of {len(study.arms) * len(study.seeds):,} runs done")
+        _run_missing(study, journal, scheduler)
+    studies.report.write_report(study, journal, folder)
 
 
 def _run_missing(study: Study, journal: Journal, scheduler: str | None) -> None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from dqn_lab.errors import UsageError, flag
-from dqn_lab.task import Files, Values
+from dqn_lab.tasks.task import Files, Values
 
 if TYPE_CHECKING:
     from dqn_lab.studies.panel import Panel
@@ -87,10 +87,10 @@ def study_flag(name: str) -> str:
     return "--env" if name == "env_id" else flag(name)
 
 
-def steps_of_looks(steps: int, every: int) -> np.ndarray:
+def measuring_steps(steps: int, every: int) -> np.ndarray:
     """When a run is measured: after every so many steps, unless that is 0, and at its end."""
     return np.append(np.arange(every, steps, every) if every else [], steps).astype(int)
 
 
-def even_looks(steps: int, count: int = 20) -> np.ndarray:
-    return steps_of_looks(steps, every=-(-steps // count))
+def even_measuring_steps(steps: int, count: int = 20) -> np.ndarray:
+    return measuring_steps(steps, every=-(-steps // count))

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 import textwrap
-from argparse import ArgumentTypeError
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from agents.fields import SWITCH
+from agents.plumbing.fields import SWITCH
 from dqn_lab.errors import UsageError, flag, printable
-from dqn_lab.flags import reader
-from dqn_lab.plan import no_effect
+from dqn_lab.runs.plan import no_effect
 from dqn_lab.studies.planned import KINDS, PlannedStudy
 from dqn_lab.studies.study import Arm
 
@@ -37,8 +35,8 @@ def read_values(text: str) -> tuple[str, dict[str, Any]]:
             f"--vary {text}: list two or more values, as in {typed_name}=A{separator}B"
         )
     try:
-        values = [reader(kind)(part) for part in texts]
-    except ArgumentTypeError as error:
+        values = [kind.read(part) for part in texts]
+    except ValueError as error:
         raise UsageError(f"--vary {typed_name}: {error}") from None
     if len(set(map(repr, values))) < len(values):
         raise UsageError(f"--vary {text}: a value is listed twice")

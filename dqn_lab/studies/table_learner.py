@@ -2,36 +2,36 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from agents.fields import MOST_STEPS
-from agents.luck import DrawLuck
+import agents
+from agents.interfaces import DrawRandoms
+from agents.plumbing.fields import MOST_STEPS
 from agents.tabular_settings import TabularSettings
+from dqn_lab import tasks
 
 
 @dataclass
-class TableLearner:
+class SmallMDP:
     settings: TabularSettings
     outcomes: np.ndarray  # [states, actions, ways, 4], with the columns of `maze_env.mdp`
-    draw_luck: DrawLuck
+    draw_randoms: DrawRandoms
     allowed: np.ndarray | None = None  # [states, actions]
 
-    def start(self, seed: int) -> Any:
+    def start(self, seed: int) -> "agents.TabularDriver":
         """A `TabularDriver` whose agent has learned nothing yet."""
         self._driver.agent.restart(seed)
         self._driver.restart(seed)
         return self._driver
 
     @cached_property
-    def _driver(self) -> Any:
-        from agents.tabular import TabularAgent  # Numba is slow to import
-        from agents.tabular_driver import TabularDriver
-        from dqn_lab.table_world import table_world
-
-        states, actions = self.outcomes.shape[:2]
-        agent = TabularAgent(Discrete(states), Discrete(actions), **asdict(self.settings))
-        world = table_world(self.outcomes, self.draw_luck, MOST_STEPS, self.allowed)
-        return TabularDriver(agent, world)
+    def _driver(self) -> "agents.TabularDriver":
+        spaces = map(Discrete, self.outcomes.shape[:2])
+        simulator = tasks.table_simulator.of_mdp(self.outcomes, self.draw_randoms, MOST_STEPS)
+        if self.allowed is not None:
+            simulator = simulator._replace(allowed=self.allowed.astype(np.float32))
+        return agents.TabularDriver(
+            agents.TabularAgent(*spaces, **asdict(self.settings)), simulator
+        )

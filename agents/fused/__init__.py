@@ -1,0 +1,1 @@
+"""The compiled loops, under XLA and Numba, and every speed trick."""

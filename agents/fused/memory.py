@@ -1,0 +1,71 @@
+"""The agent's replay memory as the compiled loop sees it.
+
+The agent's own arrays are fed in and only read, so they are never copied. The steps of one
+chunk go into a table of their own, which the agent takes over when the chunk ends.
+"""
+
+import numpy as np
+
+from agents.fused import tensor_ops
+from agents.plumbing.spaces import Encoder
+from agents.prioritized import PrioritizedReplay
+from agents.replay import Replay, Transition
+from agents.settings import Settings
+from agents.tf1 import Tensor, tf
+
+
+class TensorReplay(Replay):
+    """`sample` and `batch` are the agent's. Only where a transition is kept differs."""
+
+    xp = tensor_ops
+
+    def __init__(self, settings: Settings, encoder: Encoder) -> None:
+        super().__init__(settings, encoder)
+        self.arrays = Transition(*(tf.placeholder(a.dtype, a.shape) for a in self.arrays))
+        self.stored_before = tf.placeholder(tf.int32, [])
+        self._widths = [int(np.prod(array.shape[1:])) for array in self.arrays]
+
+    @property
+    def priorities(self) -> list[tensor_ops.Array]:
+        return []
+
+    def begin_chunk(self, most_steps: int) -> None:
+        # One row of float64 holds every field exactly, and one write is quicker than seven.
+        self.recent = tf.zeros([most_steps, sum(self._widths)], tf.float64)
+
+    def write(self, slots: Tensor, transitions: Transition) -> None:
+        (row,) = tf.unstack(_pack([tf.expand_dims(part, 0) for part in transitions], tf.float64))
+        step = self.stored - self.stored_before
+        self.recent = tf.tensor_scatter_nd_update(self.recent, [[step]], [row])
+
+    def read(self, slots: Tensor) -> Transition:
+        age = (self.stored - 1 - slots) % self.capacity
+        step = self.stored - self.stored_before - 1 - age  # below 0 if it is from an earlier chunk
+        recent = self.unpack(tf.gather(self.recent, tf.maximum(step, 0)))
+
+        def newest(array: Tensor, values: Tensor) -> Tensor:
+            is_recent = tf.reshape(step >= 0, [-1] + [1] * (array.shape.rank - 1))
+            dtype = array.dtype if array.dtype.is_floating else tf.float32
+            both = tf.cast(values, dtype), tf.cast(tf.gather(array, slots), dtype)
+            return tf.cast(tensor_ops.computed_once(tf.where_v2(is_recent, *both)), array.dtype)
+
+        return Transition(*map(newest, self.arrays, recent))
+
+    def unpack(self, rows: Tensor) -> Transition:
+        """Rows of `recent`, as tensors or as arrays."""
+        ends = np.cumsum(self._widths).tolist()
+        return Transition(
+            *(
+                rows[:, end - width : end] if array.shape.rank == 2 else rows[:, end - 1]
+                for array, width, end in zip(self.arrays, self._widths, ends, strict=True)
+            )
+        )
+
+
+def _pack(fields: list[Tensor], dtype: tf.DType) -> Tensor:
+    """[B] or [B, width] each → [B, all the widths]."""
+    return tf.concat([tf.reshape(tf.cast(part, dtype), [part.shape[0], -1]) for part in fields], 1)
+
+
+class PrioritizedTensorReplay(PrioritizedReplay, TensorReplay):
+    pass

@@ -1,0 +1,82 @@
+"""A few of NumPy's names, on tensors.
+
+Replay, the sum tree and the environments' steps are written once, against a module `xp`.
+The Python driver passes NumPy, and the fused driver passes this module.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from agents.tf1 import Tensor, tf
+
+abs, cos, sin, stack = tf.abs, tf.cos, tf.sin, tf.stack
+maximum, minimum, not_equal, where = tf.maximum, tf.minimum, tf.not_equal, tf.where_v2
+all, max, min, sum = tf.reduce_all, tf.reduce_max, tf.reduce_min, tf.reduce_sum
+equal = tf.equal
+concatenate, zeros_like, astype = tf.concat, tf.zeros_like, tf.cast
+
+
+def asarray(values: Any, dtype: Any) -> Tensor:
+    return tf.cast(values, dtype)
+
+
+def take(values: Tensor, indices: Tensor, axis: int | None = None) -> Tensor:
+    return tf.gather(tf.reshape(values, [-1]) if axis is None else values, indices, axis=axis)
+
+
+def argmax(values: Tensor, axis: int) -> Tensor:
+    return tf.argmax(values, axis, output_type=tf.int32)
+
+
+def cumsum(rows: Tensor, axis: int) -> Tensor:
+    """Along short rows, a product with a triangle of ones is several times faster."""
+    assert axis == 1
+    return tf.matmul(rows, np.triu(np.ones((rows.shape[1],) * 2)))
+
+
+def computed_once(values: Tensor) -> Tensor:
+    """XLA repeats cheap arithmetic for every element that uses it, but never a division."""
+    return values / tf.where_v2(tf.is_nan(values), tf.zeros_like(values), tf.ones_like(values))
+
+
+class Table:
+    """A constant that tensors index. With a tensor's own [ ], XLA compiles for each index anew."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+
+    def __getitem__(self, index: tuple[Tensor, ...]) -> Tensor:
+        return tf.gather_nd(self.values, tf.stack(index))
+
+
+class Array:
+    """A variable that is read and written in place, like a NumPy array."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
+        self.shape = shape
+        self.fed = tf.placeholder(dtype, shape)  # its contents when a chunk begins
+        zeros, local = tf.zeros(shape, dtype), [tf.GraphKeys.LOCAL_VARIABLES]
+        self.variable = tf.Variable(zeros, trainable=False, collections=local, use_resource=True)
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        return tf.gather(self.variable, rows)
+
+    def __setitem__(self, row: Tensor, values: Tensor) -> None:
+        self.variable.scatter_nd_update([[row]], [values])
+
+    def take(self, indices: Tensor, axis: int | None = None) -> Tensor:
+        if axis is None:
+            return tf.gather_nd(self.variable.value(), self._unflatten(indices))
+        return tf.gather(self.variable, indices, axis=axis)
+
+    def put(self, indices: Tensor, values: Tensor) -> None:
+        self.variable.scatter_nd_update(self._unflatten(indices), values)
+
+    def _unflatten(self, indices: Tensor) -> Tensor:
+        _, columns = self.shape
+        return tf.stack([indices // columns, indices % columns], axis=-1)
+
+
+asanyarray = Table
+zeros = Array

@@ -1,0 +1,60 @@
+"""The agent's random numbers and scheduled values, made by NumPy for both drivers.
+
+Each purpose has a generator of its own and takes a fixed amount per step or per update.
+Drawing for a thousand steps at once thus gives what a thousand single draws give. `steps` is
+a count of steps, or an array of counts that adds an axis in front of each result.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.checkpoint import State
+from agents.settings import Settings
+
+PURPOSES = ("weights", "explore", "acting_noise", "replay", "learning_noise")
+
+
+class Acting(NamedTuple):
+    explores: np.ndarray  # whether the action is random
+    uniform: np.ndarray  # which one, if so
+    noise: np.ndarray  # [noise size]
+
+
+class Learning(NamedTuple):
+    uniforms: np.ndarray  # [B]  which transitions to replay
+    noises: np.ndarray  # [2, noise size]  for the eval net and the target net
+    beta: Any
+    lr: Any
+
+
+def weights_seed(seed: int | None) -> int:
+    return int(np.random.default_rng(seed).spawn(1)[0].integers(2**31))
+
+
+class Draws:
+    def __init__(self, settings: Settings, noise_size: int, seed: int | None) -> None:
+        self.settings, self.noise_size = settings, noise_size
+        self.rngs = dict(zip(PURPOSES, np.random.default_rng(seed).spawn(5), strict=True))
+
+    def for_acting(self, steps: Any) -> Acting:
+        shape = getattr(steps, "shape", ())
+        coin, uniform = self.rngs["explore"].random((*shape, 2)).T
+        noise = self.rngs["acting_noise"].standard_normal((*shape, self.noise_size), np.float32)
+        return Acting(coin < self.settings.epsilon_at(steps), uniform, noise)
+
+    def for_learning(self, steps: Any) -> Learning:
+        shape, rngs = getattr(steps, "shape", ()), self.rngs
+        return Learning(
+            uniforms=rngs["replay"].random((*shape, self.settings.batch_size)),
+            noises=rngs["learning_noise"].standard_normal((*shape, 2, self.noise_size), np.float32),
+            beta=np.float32(self.settings.beta_at(steps)),
+            lr=np.float32(self.settings.lr_at(steps)),
+        )
+
+    def get_state(self) -> State:
+        return {name: rng.bit_generator.state for name, rng in self.rngs.items()}
+
+    def set_state(self, state: State) -> None:
+        for name, rng in self.rngs.items():
+            rng.bit_generator.state = state[name]

@@ -1,1 +1,0 @@
-"""Pendulum as a task for tables: its dynamics, bins, ceiling and pictures."""

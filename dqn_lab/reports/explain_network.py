@@ -1,0 +1,179 @@
+"""`--explain` for a network: one real update, number by number."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from agents.c51 import C51Head
+from agents.dqn import DQN
+from agents.networks import QHead
+from agents.prioritized import PrioritizedReplay
+from dqn_lab.reports.columns import block
+from sumtree import SumTree
+
+BATCH_SIZE = 4
+MOST_ATOMS = 12
+
+
+class _Update:
+    """One small batch, and what the agent's own graph makes of it."""
+
+    each_value = ""
+
+    def __init__(self, agent: DQN) -> None:
+        self.net, self.settings, self.agent = agent.net, agent.settings, agent
+        draw = agent.draws.for_learning(agent.steps)
+        self.uniforms, self.beta = np.resize(draw.uniforms, BATCH_SIZE), draw.beta
+        self.slots, self.batch = agent.memory.sample(self.uniforms, self.beta)
+        self.feed_dict = self.net.feed(self.batch, draw.noises, draw.lr)
+        self.feed_dict[self.net.noise] = draw.noises[0]  # the eval net's, in every pass
+        self.y = self.fetch("q_target/y")
+
+    def fetch(self, name: str) -> np.ndarray:
+        return self.net.run(f"{name}:0", self.feed_dict)
+
+    def fetch_q(self, name: str) -> np.ndarray:
+        return self.net.run(self.net.q, {self.net.outputs: self.fetch(name)})
+
+    def lines(self) -> Iterator[str]:
+        if isinstance(self.agent.memory, PrioritizedReplay):
+            yield from self._tree_walk(self.agent.memory)
+        yield from self._transitions()
+        if self.settings.dueling:
+            yield from self._value_and_advantage()
+        yield from self._choice()
+        yield from self._target()
+        yield from self._gradient_step()
+
+    def _tree_walk(self, memory: PrioritizedReplay) -> Iterator[str]:
+        """Training's tree is wider. The textbook's binary one finds the same slots."""
+        filled = np.arange(min(self.agent.steps, self.settings.memory))
+        tree = SumTree(len(filled))
+        tree.update(filled, memory.tree.priorities(filled))
+        masses = tree.stratify(self.uniforms)
+        nodes, remaining = np.array(list(tree.walk(masses))).transpose(1, 0, 2)  # [levels, B]
+        slots, path = nodes[-1].astype(int), nodes[:, -1].astype(int)
+        yield from block(
+            f"The sum tree holds {tree.total:.3f}: one mass from each of {BATCH_SIZE} equal parts",
+            {"mass": masses, "slot": slots, "priority": tree.priorities(slots)},
+        )
+        yield from block(
+            "The last mass walks down: left if below the left sum, else subtract it and go right",
+            {
+                "mass": [masses[-1], *remaining[:-1, -1]],
+                "left sum": [level[i // 2, 0] for level, i in zip(tree.levels, path, strict=True)],
+                "goes": [("left", "right")[node % 2] for node in path],
+                "to node": path,
+            },
+        )
+
+    def _transitions(self) -> Iterator[str]:
+        batch, n_step, encoder = self.batch, self.settings.n_step, self.agent.encoder
+        s, s_next = batch.s, batch.s_next
+        if encoder.states:
+            s, s_next = s[:, 0].astype(int), s_next[:, 0].astype(int)
+        columns = {"slot": self.slots, "s": s, "a": batch.a, "r": batch.r, "s'": s_next}
+        columns["discount"] = batch.discount
+        if not batch.allowed_next.all():
+            columns["allowed at s'"] = batch.allowed_next.astype(int)
+        heading = "The transitions: discount = gamma, or 0 if the episode terminated"
+        if n_step > 1:
+            heading = (
+                f"The transitions, of k <= {n_step} steps: r is their rewards' discounted sum,\n"
+                "and discount = gamma^k, or 0 if the episode terminated"
+            )
+        yield from block(heading + "; actions count from 0" * bool(encoder.first_action), columns)
+
+    def _value_and_advantage(self) -> Iterator[str]:
+        v, a = self.fetch("eval_net/value_out")[:, 0], self.fetch("eval_net/advantage_out")
+        unit = self.agent.variables.read("reward_unit").get("reward_unit", 1)
+        parts = {"V(s)": v * unit, "A(s, .)": a * unit, "sum": self.fetch("q_eval")}
+        heading = "Dueling: the sum is V + A" + " - mean A" * self.settings.centred
+        yield from self._shown_of_streams(heading, parts)
+
+    def _shown_of_streams(self, heading: str, parts: dict[str, Any]) -> Iterator[str]:
+        return block(heading, parts)
+
+    def _choice(self) -> Iterator[str]:
+        settings = self.settings
+        values = {"Q_eval(s, .)": self.fetch_q("q_eval")}
+        if settings.double:
+            values["Q_eval(s', .)"] = self.fetch_q("q_eval_next")
+        values["Q_target(s', .)"] = self.fetch_q("q_next")
+        heading = "Both nets' values" + self.each_value
+        yield from block(heading + ", under this update's noise" * settings.noisy, values)
+
+        columns = {"indices [row, action]": self.fetch("q_target/indices")} | self._picked()
+        yield from block(
+            f"The {'eval' if settings.double else 'target'} net chooses the best action at s'"
+            + f" by mean - {settings.risk:g} * std" * bool(settings.risk)
+            + ", and gather_nd picks that from the target net",
+            columns,
+        )
+
+    def _picked(self) -> dict[str, np.ndarray]:
+        return {"picked": self.fetch("q_target/picked")}
+
+    def _target(self) -> Iterator[str]:
+        yield from ()  # It is one number, which stands beside the errors.
+
+    def _errors(self, q_taken: np.ndarray, errors: np.ndarray) -> tuple[str, dict[str, Any], str]:
+        """A heading, its columns, and the name of the loss."""
+        columns = {"y": self.y, "Q_eval(s, a)": q_taken, "TD error": self.y - q_taken}
+        return "The target is y = r + discount * picked", columns, self.settings.loss
+
+    def _gradient_step(self) -> Iterator[str]:
+        def q_taken() -> np.ndarray:
+            return self.fetch_q("q_eval")[np.arange(BATCH_SIZE), self.batch.a]
+
+        before, result = q_taken(), self.net.train(self.feed_dict)
+        heading, columns, loss = self._errors(before, result.errors)
+        if self.settings.prioritized:
+            heading += f",\nand the importance weights use beta = {self.beta:.2f}"
+            columns["weight"] = self.batch.weight
+        yield from block(heading, columns)
+        yield from block(
+            f"One gradient step on the {loss} loss of {result.loss:.4g}",
+            {"Q_eval(s, a) before": before, "after": q_taken()},
+        )
+
+
+class _C51Update(_Update):
+    """The nets give logits, and the target is a distribution."""
+
+    each_value = ", each the mean of a distribution"
+
+    def _shown_of_streams(self, heading: str, parts: dict[str, Any]) -> Iterator[str]:
+        middle = {name: part[..., self.settings.atoms // 2] for name, part in parts.items()}
+        return block(f"{heading}, a logit for each atom; these are the middle atom's", middle)
+
+    def _picked(self) -> dict[str, np.ndarray]:
+        logits = self.fetch("q_target/picked")[:, None].repeat(self.agent.encoder.actions, 1)
+        return {"mean of picked": self.net.run(self.net.q, {self.net.outputs: logits})[:, 0]}
+
+    def _target(self) -> Iterator[str]:
+        """The first row's distributions, on the atoms where the target is heaviest."""
+        z, probabilities = self.net.run(self.net.distribution, self.feed_dict)
+        picked, projected = self.fetch("q_target/p_next")[0], self.fetch("q_target/y")[0]
+        count = min(MOST_ATOMS, len(z))
+        shown = np.convolve(projected, np.ones(count), "valid").argmax() + np.arange(count)
+        masses = {
+            "picked": picked,
+            "projected": projected,
+            "eval net at (s, a)": probabilities[0, self.batch.a[0]],
+        }
+        yield from block(
+            f"Row 0: the mass picked at z moves to {self.batch.r[0]:.4g} + "
+            f"{self.batch.discount[0]:.4g} * z, and is shared between the two nearest atoms",
+            {"atom z": [*z[shown], "all others"]}
+            | {name: [*p[shown], np.delete(p, shown).sum()] for name, p in masses.items()},
+        )
+
+    def _errors(self, q_taken: np.ndarray, errors: np.ndarray) -> tuple[str, dict[str, Any], str]:
+        heading = "The error is the KL divergence of the eval net from the projected target"
+        return heading, {"KL": errors}, "cross-entropy"
+
+
+def lines(agent: DQN) -> Iterator[str]:
+    return {QHead: _Update, C51Head: _C51Update}[type(agent.net.head)](agent).lines()

@@ -1,0 +1,201 @@
+"""The look of every picture, and the panels that several reports share. No display is used."""
+
+import textwrap
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import EngFormatter, NullFormatter
+from PIL import Image
+
+from agents.interfaces import Agent
+
+# Okabe and Ito's colours, safe for colour-blind readers. Lines differ in their dashes too.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", ":")
+MOST_POINTS = 4000  # on one curve
+TITLE_LETTERS_PER_INCH = 8.8
+# Matplotlib's own font has no Chinese, Japanese or Korean. Each system has some of these.
+CJK_FONTS = {
+    "Microsoft YaHei", "Malgun Gothic", "PingFang SC", "Hiragino Sans", "Arial Unicode MS",
+    "Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei",
+}  # fmt: skip
+
+mpl.rcParams.update(
+    {
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "font.family": ["DejaVu Sans", *sorted(CJK_FONTS & set(fontManager.get_font_names()))],
+        "font.size": 13,
+        "legend.fontsize": 11,
+        "lines.linewidth": 2,
+        "text.parse_math": False,  # a $ in a user's file name stays a $
+    }
+)
+
+
+def panels(title: str, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(max(5.4 * columns, 9), 4.4 * rows + 0.6), layout="constrained")
+    # Matplotlib's own wrapping would read a pair of $ as a formula.
+    width = int(figure.get_figwidth() * TITLE_LETTERS_PER_INCH)
+    figure.suptitle("\n".join(textwrap.fill(line, width) for line in title.splitlines()))
+    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def save(figure: Figure, folder: Path) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure.savefig(folder / "report.png", dpi=100)
+
+
+def save_gif(frames: Iterable[np.ndarray], folder: Path, seconds_each: float) -> None:
+    """The last frame stays for a second."""
+    images = [
+        Image.fromarray(frame).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
+        for frame in frames
+    ]
+    durations = [max(20, round(1000 * seconds_each))] * (len(images) - 1) + [1000]
+    images[0].save(
+        folder / "policy.gif",
+        save_all=True,
+        append_images=images[1:],
+        duration=durations,
+        loop=0,
+        optimize=False,
+    )
+
+
+def moving_average(values: Any, window: int) -> np.ndarray:
+    """Centred. Near the ends the window shrinks on both sides, down to one value."""
+    places = np.arange(len(values))
+    reach = np.minimum(window // 2, np.minimum(places, places[::-1]))
+    sums = np.concatenate([[0], np.cumsum(values)])
+    return (sums[places + reach + 1] - sums[places - reach]) / (2 * reach + 1)
+
+
+def returns(
+    axes: Axes, logs: dict[str, pd.DataFrame], x: str = "step", shrinking: bool = False
+) -> None:
+    """Each training episode's return, with a moving average.
+
+    `shrinking` gives the classic plot: a window of 5 that shrinks at both ends.
+    """
+    _label(axes, "Return while training", x, "return of an episode")
+    if "episodes" not in logs:
+        return _say(axes, "no episode has ended")
+    log = logs["episodes"]
+    window = 5 if shrinking else max(5, len(log) // 40 | 1)
+    shown = slice(None, None, -(-len(log) // MOST_POINTS) if len(log) > 2 * MOST_POINTS else 1)
+    axes.plot(
+        log[x][shown], log["return"][shown], ".", color="0.75", markersize=3, label="episodes"
+    )
+    smooth = moving_average(log["return"].to_numpy(), window)
+    if not shrinking:
+        smooth[: window // 2] = smooth[-(window // 2) :] = np.nan  # These have fewer episodes
+    axes.plot(
+        log[x][shown],
+        smooth[shown],
+        linewidth=1 if window < len(log) / 200 else 2,
+        label=f"average of {window:,}",
+    )
+    axes.legend(loc="best")
+
+
+def loss(axes: Axes, logs: dict[str, pd.DataFrame]) -> None:
+    _label(axes, "Loss", "step", "mean loss of an update")
+    if "losses" not in logs:
+        return _say(axes, "no update was logged")
+    log = logs["losses"]
+    axes.plot(log["step"], log["loss"])
+    if log["loss"].max() > 20 * log["loss"].min() > 0:
+        use_log_scale(axes, "y")
+
+
+def evaluations(
+    axes: Axes, logs: dict[str, pd.DataFrame], title: str, unit: str, labels: dict[str, str]
+) -> None:
+    """Columns of evaluations.csv over time."""
+    _label(axes, title, "step", unit)
+    if "evaluations" not in logs:
+        return _say(axes, "no evaluation along the way")
+    log = logs["evaluations"]
+    for (column, label), dashes in zip(labels.items(), DASHES, strict=False):
+        axes.plot(
+            log["step"],
+            log[column],
+            dashes,
+            marker="o" if dashes == "-" else "",
+            markersize=4,
+            label=label,
+        )
+    if len(labels) > 1:
+        axes.legend()
+
+
+def has_distributions(agent: Agent) -> bool:
+    return "support" in agent.facts()
+
+
+def distributions(axes: Axes, agent: Any, observation: Any, action_names: Iterable[str]) -> None:
+    """A distributional agent's returns for each action in one state."""
+    atoms, (probabilities,) = agent.distributions([observation])
+    for index, (name, chances) in enumerate(zip(action_names, probabilities, strict=True)):
+        axes.step(atoms, chances, where="mid", label=name, **line_style(index))
+    axes.set(
+        title="Return distributions at the start", xlabel="discounted return", ylabel="probability"
+    )
+    held = np.flatnonzero(probabilities.max(axis=0) > probabilities.max() / 100)
+    axes.set_xlim(atoms[max(held[0] - 2, 0)], atoms[min(held[-1] + 2, len(atoms) - 1)])
+    axes.set_ylim(bottom=0)
+    if len(probabilities) <= 12:
+        axes.legend(title="action")
+
+
+def bands(axes: Axes, table: pd.DataFrame, marker: str = "") -> None:
+    """One line with its interval for each method of a table with `method,x,value,low,high`."""
+    for index, (method, rows) in enumerate(table.groupby("method", sort=False)):
+        style = line_style(index)
+        axes.plot(
+            rows["x"],
+            rows["value"],
+            label=method,
+            marker=marker or ("o" if len(rows) == 1 else ""),
+            **style,
+        )
+        axes.fill_between(
+            rows["x"], rows["low"], rows["high"], color=style["color"], alpha=0.2, linewidth=0
+        )
+    if table["x"].max() >= 10_000:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.legend()
+
+
+def use_log_scale(axes: Axes, which: str) -> None:
+    """With plain numbers on the ticks, since formula text is switched off."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
+def line_style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def _label(axes: Axes, title: str, x: str, y: str) -> None:
+    axes.set(title=title, xlabel=x, ylabel=y)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _say(axes: Axes, text: str) -> None:
+    axes.text(0.5, 0.5, text, ha="center", color="0.4", transform=axes.transAxes)
+    axes.set(xticks=[], yticks=[])

@@ -1,0 +1,85 @@
+"""What a runner's flags ask for."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic
+
+from agents.plumbing.fields import whole
+from dqn_lab.errors import UsageError, tell
+from dqn_lab.runs.evaluation import Evaluation
+from dqn_lab.runs.folder import RunFolder
+from dqn_lab.runs.plan import Plan, make_plan
+from dqn_lab.runs.run import Run, T
+from dqn_lab.tasks.task import Values
+
+SEEDS = whole(1, 100_000)
+SEEDS_TO_COMPARE = 5
+
+
+@dataclass
+class Command(Generic[T]):
+    """What to do. `given` holds the other flags, which describe the run itself."""
+
+    task_type: type[T]
+    given: Values
+    out: Path | None = None
+    resume: Path | None = None
+    evaluate: Path | None = None
+    seeds: int | None = None
+    compare: bool = False
+    scheduler: str | None = None
+    explain: bool = False
+    solve: bool = False
+
+    def __post_init__(self) -> None:
+        if self.solve and (self.resume or self.evaluate or self.seeds or self.explain):
+            raise UsageError("--solve takes no --resume, --evaluate, --seeds or --explain")
+        if self.evaluate and (self.resume or self.seeds or self.compare or self.explain):
+            raise UsageError("--evaluate takes no --resume, --seeds, --compare or --explain")
+        if self.resume:
+            self._follow_saved_run(RunFolder(self.resume))
+        elif self.out:
+            RunFolder(self.out).refuse_if_used()
+        if self.compare and self.given.keys() & {"agent", "double"}:
+            raise UsageError("--compare trains both learners, so it takes no --agent or --double")
+        if self.compare:
+            self.seeds = self.seeds or SEEDS_TO_COMPARE
+        if self.seeds and self.explain:
+            raise UsageError("--explain follows one run, so it takes no --seeds or --compare")
+        if self.scheduler and not self.seeds:
+            raise UsageError("--scheduler shares out several runs, so it needs --seeds")
+
+    def _follow_saved_run(self, folder: RunFolder) -> None:
+        if self.out and self.out.resolve() != folder.path.resolve():
+            raise UsageError("--resume goes on in its own folder, so it takes no --out")
+        config = folder.read_config()
+        folder.refuse_links()
+        seeds, compare = config.get("seeds"), bool(config.get("compare"))
+        if seeds is not None and not SEEDS.accepts(seeds):
+            raise UsageError(f"{folder.path / 'config.json'} is corrupt: seeds is {seeds!r}")
+        if self.seeds not in (None, seeds):
+            raise UsageError(f"--seeds {self.seeds} contradicts the saved run")
+        if self.compare and not compare:
+            raise UsageError("--compare contradicts the saved run, which has one learner")
+        self.seeds, self.compare = seeds, compare
+
+    def open_run(self) -> AbstractContextManager[Run[T]]:
+        """A new run, or the one to resume or to evaluate."""
+        if self.evaluate:
+            return Evaluation(
+                self.task_type, RunFolder(self.evaluate), self.given, self.out
+            ).opened()
+        if self.resume:
+            folder = RunFolder(self.resume, resumed=True)
+            plan = folder.saved_plan(self.task_type, self.given)
+        else:
+            plan = make_plan(self.task_type, self.given)
+            folder = self.create_folder(plan)
+        return Run[T](plan, folder, self.explain).opened()
+
+    def create_folder(self, plan: Plan, **extra: object) -> RunFolder:
+        folder = RunFolder.create(self.out, plan, **extra)
+        for notice in plan.notices():
+            tell(notice)
+        return folder

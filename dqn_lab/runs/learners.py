@@ -1,0 +1,89 @@
+"""All that a run does differently for a network and for a table."""
+
+import logging
+import threading
+from dataclasses import asdict
+from itertools import pairwise
+from typing import Any
+
+import agents
+from agents.interfaces import Agent, Driver
+from agents.plumbing.errors import BadSpace, NoCompiler
+from agents.plumbing.spaces import Encoder
+from agents.settings import Settings
+from agents.tabular_settings import MOST_ENTRIES, TabularSettings
+from dqn_lab import reports
+from dqn_lab.errors import UsageError, tell
+from dqn_lab.tasks.task import Task
+
+MOST_WEIGHTS = 50_000_000  # in one net
+MOST_BATCH_VALUES = 250_000_000  # in one tensor of an update
+
+_compiled = threading.local()  # each thread's last loop, which holds nothing of an agent's
+
+
+class NetworkLearner:
+    name, settings_type = "network", Settings
+
+    @property
+    def agent_type(self) -> type["agents.DQN"]:
+        """TensorFlow is imported here. Its 1.x interface warns of its age."""
+        agent_type = agents.DQN
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)
+        return agent_type
+
+    def check_size(self, settings: Settings, encoder: Encoder) -> None:
+        atoms = settings.atoms if settings.distributional else 1
+        widths = (encoder.states or encoder.inputs, *settings.hidden, encoder.actions * atoms)
+        weights = sum(rows * columns for rows, columns in pairwise(widths))
+        _limit("the network (--hidden)", weights, MOST_WEIGHTS, "weights")
+        batch_values = settings.batch_size * max(encoder.inputs, atoms**2, *widths[1:])
+        _limit("an update (--batch-size)", batch_values, MOST_BATCH_VALUES, "values")
+        encoder.make_arrays(settings.memory)  # This has a limit of its own.
+
+    def fused_driver(self, agent: Any, task: Task, seed: int) -> Driver | None:
+        key = (asdict(agent.settings), task.options, task.files)
+        loop = _compiled.loop if getattr(_compiled, "key", None) == key else None
+        try:
+            driver = agents.FusedDriver(agent, task.simulator(), seed, loop)
+        except NoCompiler as error:
+            tell(f"XLA cannot compile here, so the Python driver takes over ({error})")
+            return None
+        _compiled.key, _compiled.loop = key, driver.loop
+        return driver
+
+    def step_to_explain(self, settings: Settings, steps: int) -> int:
+        """Early in the run, while errors are large, and between two copies to the target net."""
+        rounds = -(-3 * settings.target_every // (2 * settings.learn_repeats))
+        return settings.learn_start + rounds * settings.learn_every
+
+    def explain(self, agent: Agent, task: Task, seed: int) -> list[str]:
+        return list(reports.explain_network.lines(agent))
+
+
+class TableLearner:
+    name, settings_type = "tabular", TabularSettings
+
+    @property
+    def agent_type(self) -> type["agents.TabularAgent"]:
+        return agents.TabularAgent
+
+    def check_size(self, settings: TabularSettings, encoder: Encoder) -> None:
+        if not encoder.states:
+            raise BadSpace("a table needs Discrete observations, such as a maze's one-hot cells")
+        _limit("the table", encoder.states * encoder.actions, MOST_ENTRIES, "entries")
+
+    def fused_driver(self, agent: Any, task: Task, seed: int) -> Driver | None:
+        return agents.TabularDriver(agent, task.table_simulator(), seed)
+
+    def step_to_explain(self, settings: TabularSettings, steps: int) -> int:
+        return max(steps // 50, 1)
+
+    def explain(self, agent: Agent, task: Task, seed: int) -> list[str]:
+        with task.spare_env() as env:
+            return list(reports.explain_table.lines(agent, env, seed))
+
+
+def _limit(what: str, count: int, most: int, unit: str) -> None:
+    if count > most:
+        raise UsageError(f"{what} would hold {count:,} {unit}, past the limit of {most:,}")

@@ -1,0 +1,90 @@
+"""Playing in the environment that is being trained on, without disturbing it.
+
+A copy has the same map and the same wrappers' state, which a newly made environment may not.
+But copies may share a simulator, so a short trial finds out how they can be used.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from copy import deepcopy
+from enum import Enum, auto
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from agents.plumbing.replayable import Env, layers, set_wrapper_states, wrapper_states
+from agents.plumbing.spaces import Encoder
+from dqn_lab.tasks.gym.seeding import global_generators_kept
+
+TRIAL_STEPS = 200
+MOST_COPIES = 25  # side by side, they share each pass through the network
+
+
+class Copies(Enum):
+    SIDE_BY_SIDE = auto()
+    ONE_AT_A_TIME = auto()  # they share the global generators, or remember earlier episodes
+    NONE = auto()  # the environment itself is used, between two training episodes
+
+
+def try_copies(env: Env, encoder: Encoder) -> Copies:
+    """Does a copy play what `env` plays, while another copy is being stepped too?"""
+
+    def plays_alike(guard: Callable[[], AbstractContextManager[None]]) -> bool:
+        meddling = _random_play(other, encoder, seed=1)
+        for step, expected in zip(_random_play(twin, encoder, seed=0), alone, strict=False):
+            if step != expected:
+                return False
+            with guard():
+                next(meddling)
+        return True
+
+    if any(hasattr(layer, "__del__") for layer in layers(env)):
+        return Copies.NONE  # a dropped copy might shut the simulator down
+    with suppress(Exception):  # training will report a fault of the environment's own
+        freeze(env).reset(seed=0)
+        twin, other = deepcopy(env), deepcopy(env)
+        alone = list(islice(_random_play(env, encoder, seed=0), TRIAL_STEPS))
+        if plays_alike(global_generators_kept):
+            return Copies.SIDE_BY_SIDE if plays_alike(nullcontext) else Copies.ONE_AT_A_TIME
+    return Copies.NONE
+
+
+def _random_play(env: Env, encoder: Encoder, seed: int) -> Iterator[Any]:
+    """All that each reset and each step gives."""
+    rng = np.random.default_rng(seed)
+    for episode in count(seed * TRIAL_STEPS):
+        (s, info), ended = env.reset(seed=episode), False
+        yield encoder.encode(s).tobytes()
+        while not ended:
+            allowed = np.flatnonzero(encoder.allowed(info["action_mask"]))
+            s, r, *ends, info = env.step(encoder.first_action + int(rng.choice(allowed)))
+            ended = any(ends)
+            yield encoder.encode(s).tobytes(), r, ends
+
+
+@contextmanager
+def spare_envs(env: Env, copies: Copies, wanted: int) -> Iterator[list[Env]]:
+    """Up to `wanted` environments that behave as `env` does now."""
+    with global_generators_kept():
+        if copies is not Copies.NONE:
+            most = MOST_COPIES if copies is Copies.SIDE_BY_SIDE else 1
+            yield [freeze(deepcopy(env)) for _ in range(min(wanted, most))]
+            return
+        core, numbers = env.unwrapped, wrapper_states(env)
+        rng, spare = deepcopy(core.np_random), env
+        with suppress(Exception):  # new wrappers around the same core, if they can be copied
+            spare = deepcopy(env, {id(core): core})
+        try:
+            yield [freeze(spare)]
+        finally:
+            core.np_random = rng
+            set_wrapper_states(env, numbers)
+
+
+def freeze(env: Env) -> Env:
+    """Gymnasium's normalising wrappers keep the statistics that the agent has learned with."""
+    for layer in layers(env):
+        if hasattr(type(layer), "update_running_mean"):
+            layer.update_running_mean = False  # type: ignore[attr-defined]
+    return env

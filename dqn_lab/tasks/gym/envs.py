@@ -1,0 +1,120 @@
+"""Making a Gymnasium environment, the user's own included, fit for the agents."""
+
+import inspect
+import os
+import re
+import sys
+import warnings
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.wrappers import TransformAction
+
+from agents.plumbing.errors import BadSpace, BadStep
+from agents.plumbing.replayable import Env
+from agents.plumbing.spaces import Encoder, check_reward
+from dqn_lab.errors import RunFailed, UsageError, describe
+from dqn_lab.tasks.gym.options import GymOptions
+from dqn_lab.tasks.gym.seeding import Seeded, seeded
+
+OLD_INTERFACE = (
+    "the environment has the old Gym interface: it must subclass gymnasium.Env, "
+    "reset(*, seed=None, options=None) must return (observation, info), "
+    "and step must return (observation, reward, terminated, truncated, info)"
+)
+
+
+def make_env(options: GymOptions, seed: int, **more_arguments: Any) -> Env:
+    """One seed gives one environment, also if its constructor draws a map."""
+    # Rendering needs no screen and no sound card.
+    for name, value in {
+        "SDL_VIDEODRIVER": "dummy",
+        "SDL_AUDIODRIVER": "dummy",
+        "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+    }.items():
+        os.environ.setdefault(name, value)
+    module, _, _ = options.env_id.rpartition(":")
+    if module and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    arguments: dict[str, Any] = {
+        "max_episode_steps": options.time_limit,
+        "disable_env_checker": True,
+    } | (options.env_arg or {})
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if module:
+                with seeded(0):
+                    import_module(module)
+            with seeded(seed):
+                env = gymnasium.make(options.env_id, **arguments | more_arguments)
+        actions, _ = env.action_space, env.observation_space
+    except Exception as error:  # the user's module may raise anything
+        if "must inherit from the gymnasium.Env" in str(error) or "`gym.Env`" in str(error):
+            raise UsageError(OLD_INTERFACE) from error
+        raise UsageError(f"cannot make {options.env_id}: {describe(error)}") from error
+    env = Seeded(_Reporting(env))
+    return env if isinstance(actions, Discrete) else _with_binned_actions(env, options.action_bins)
+
+
+def check_arguments(env: Env, arguments: dict[str, Any]) -> None:
+    """Any text counts as true, so `is_slippery=no` would do the opposite of what it says."""
+    for name, parameter in inspect.signature(type(env.unwrapped).__init__).parameters.items():
+        if isinstance(parameter.default, bool) and isinstance(arguments.get(name), str):
+            raise UsageError(f"--env-arg {name} must be true or false, not {arguments[name]!r}")
+
+
+def try_one_step(env: Env, encoder: Encoder) -> None:
+    """Most faults of an environment show at once, and then no run folder need be made."""
+    s, info = env.reset(seed=0)
+    encoder.encode(s)
+    first_allowed = encoder.first_action + int(encoder.allowed(info["action_mask"]).argmax())
+    encoder.encode(env.step(first_allowed)[0])
+
+
+def _with_binned_actions(env: Env, bins: int) -> Env:
+    space = env.action_space
+    if not (isinstance(space, Box) and space.low.size == 1 and space.is_bounded()):
+        raise BadSpace(f"actions must be Discrete or one bounded number, not {space}")
+    values = np.linspace(space.low, space.high, bins).astype(space.dtype)
+    return TransformAction(env, lambda action: values[action].copy(), Discrete(bins))
+
+
+class _Reporting(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Turns whatever the environment raises into one line."""
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        try:
+            result = self.env.reset(**arguments)
+        except Exception as error:
+            if re.search("unexpected keyword argument '(seed|options)'", str(error)):
+                raise UsageError(OLD_INTERFACE) from error
+            raise RunFailed(f"the environment's reset failed: {describe(error)}") from error
+        match result:
+            case (s, Mapping() as info):
+                return s, {"action_mask": info.get("action_mask")}
+        raise UsageError(OLD_INTERFACE)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        try:
+            s, r, terminated, truncated, info = self.env.step(action)
+            rest = bool(terminated), bool(truncated), {"action_mask": info.get("action_mask")}
+        except Exception as error:
+            if "(expected 5, got 4)" in str(error):  # here, or in one of Gymnasium's wrappers
+                raise UsageError(OLD_INTERFACE) from error
+            raise RunFailed(f"the environment's step failed: {describe(error)}") from error
+        try:
+            reward = float(np.asarray(r).item())
+        except (TypeError, ValueError):
+            raise BadStep(f"the reward is {r!r}, not one number") from None
+        check_reward(reward)
+        return s, reward, *rest
+
+    def close(self) -> None:
+        try:
+            self.env.close()
+        except Exception as error:
+            raise RunFailed(f"the environment's close failed: {describe(error)}") from error

@@ -1,0 +1,127 @@
+"""A maze as a task."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from agents.interfaces import Agent, Simulator, TableSimulator
+from agents.plumbing.errors import SettingError
+from dqn_lab import tasks
+from dqn_lab.errors import UsageError, printable
+from dqn_lab.tasks.maze.defaults import network_defaults, table_defaults
+from dqn_lab.tasks.maze.evaluator import Evaluator
+from dqn_lab.tasks.maze.options import GENERATED, MazeOptions
+from dqn_lab.tasks.maze.verdict import verdict
+from dqn_lab.tasks.task import Files, Task, Values, build
+from maze_env.defaults import default_gamma, default_rewards
+from maze_env.env import MazeEnv
+from maze_env.mdp import MazeMDP
+from maze_env.readers import load_maze, parse_maze
+
+MOST_ONE_HOT_STATES = 70_000  # a network's first layer has a row for each
+
+
+class MazeTask(Task):
+    name = "maze"
+    options_type = MazeOptions
+    file_names = ("maze.txt",)
+    score_names = (
+        "greedy_return", "learned_value", "optimal_value", "value_bias", "value_error", "solved",
+    )  # fmt: skip
+    own_jobs: ClassVar[dict[str, str]] = {"solve": "solve exactly, train nothing"}
+    preset_group = "maze"
+    options: MazeOptions
+
+    def __init__(self, chosen: Values, files: Files) -> None:
+        self.options = options = build(MazeOptions, chosen)
+        self.is_generated = options.maze.startswith("random:")
+        for name in ("loops", "pits", "maze_seed"):
+            if getattr(options, name) and not self.is_generated:
+                raise SettingError(name, f"needs {GENERATED.what}")
+        self.drawn_from_seed = self.is_generated and options.maze_seed is None
+        if files:
+            self.maze = parse_maze(files["maze.txt"])
+        else:
+            self.maze = load_maze(
+                options.maze,
+                options.start,
+                options.goal,
+                seed=chosen.get("seed", 0) if options.maze_seed is None else options.maze_seed,
+                loops=options.loops,
+                pits=options.pits,
+            )
+        self.title, self.files = printable(Path(options.maze).name), {"maze.txt": self.maze.text()}
+
+    def defaults(self, chosen: Values) -> dict[str, Values]:
+        options = build(MazeOptions, chosen)
+        rewards = options.rewards or default_rewards(options.maze)
+        gamma = chosen.get("gamma", default_gamma(options.maze, self.maze, rewards, options.slip))
+        self.mdp = MazeMDP(self.maze, rewards, gamma, options.slip, options.reward_noise)
+        shared: Values = {"rewards": rewards, "gamma": gamma}
+        if self.is_generated:
+            shared["maze_seed"] = lambda values: values["seed"]
+        layers = {"network": network_defaults(self.mdp), "tabular": table_defaults(self.mdp)}
+        return {learner: values | shared for learner, values in layers.items()}
+
+    def facts(self) -> Values:
+        return {"discrete": self.options.observation == "one-hot"}
+
+    def check_learner(self, learner: str) -> None:
+        if (
+            learner == "network"
+            and self.facts()["discrete"]
+            and self.maze.states > MOST_ONE_HOT_STATES
+        ):
+            raise UsageError(
+                f"{self.title} has {self.maze.states:,} states, past the limit of "
+                f"{MOST_ONE_HOT_STATES:,} for a network: use --agent double-q or --solve"
+            )
+
+    @property
+    def env_settings(self) -> Values:
+        names = ("rewards", "slip", "reward_noise", "observation", "time_limit", "random_starts")
+        return {name: getattr(self.options, name) for name in names} | {"gamma": self.mdp.gamma}
+
+    def make_env(self) -> MazeEnv:
+        return MazeEnv(self.maze, **self.env_settings)
+
+    def simulator(self) -> Simulator:
+        return self.make_env().simulator
+
+    def table_simulator(self) -> TableSimulator:
+        maze = self.simulator()
+        return tasks.table_simulator.of_mdp(
+            self.mdp.outcomes, maze.draw_randoms, maze.time_limit, maze.steps_are_random
+        )
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        from_start: Values = {"time_limit": None, "random_starts": 0}
+        return Evaluator(MazeEnv(self.maze, **self.env_settings | from_start))
+
+    def evaluate(self, agent: Agent, episodes: int) -> dict[str, float]:
+        return self.evaluator.scores(agent, episodes)
+
+    def summarize(self, agent: Agent, episodes: int) -> Values:
+        return self.evaluator.summary(agent, episodes)
+
+    def verdict(self, summary: Values, config: Values) -> str:
+        return verdict(self.evaluator, self.describe(), summary, config)
+
+    def note_on_seeds(self, count: int) -> str:
+        return f"These are {count} different mazes, one for each seed; --maze-seed N gives all one"
+
+    def describe(self, training: bool = True) -> str:
+        """The rewards, and how the agent meets the maze in training."""
+        options, paid = self.options, self.mdp.rewards
+        parts = [
+            f"Rewards: goal {paid.goal:+g}, pit {paid.pit:+g}, step {paid.step:g}",
+            f"gamma {self.mdp.gamma:.6g}",
+        ]
+        parts += [f"slip {options.slip:.3g}"] * bool(options.slip)
+        parts += [f"reward noise {options.reward_noise:g}"] * bool(options.reward_noise)
+        if training:
+            parts.append(f"{options.observation} observations")
+        if training and options.random_starts:
+            parts.append(f"{options.random_starts:.0%} random starts in training")
+        return "; ".join(parts)
