@@ -1,8 +1,11 @@
-"""The learners: `DQN` with its switches, `TabularAgent`, and the drivers that run them."""
+"""The learners: `DQN` with its switches, `TabularAgent`, and the drivers that run them.
 
-from typing import TYPE_CHECKING
+Each is imported on first use, since TensorFlow takes seconds to load and tables do not need it.
+"""
 
-from agents.plumbing.lazy import on_first_use
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from agents.settings import Settings
 
 if TYPE_CHECKING:
@@ -14,11 +17,11 @@ if TYPE_CHECKING:
 
 __all__ = ["DQN", "FusedDriver", "PythonDriver", "Settings", "TabularAgent", "TabularDriver"]
 
-__getattr__ = on_first_use(
-    __name__,
-    DQN="dqn",
-    FusedDriver="fused.driver",
-    PythonDriver="python_driver",
-    TabularAgent="tabular",
-    TabularDriver="fused.tabular",
-)
+_MODULES = {"DQN": "dqn", "PythonDriver": "python_driver", "TabularAgent": "tabular"}
+_MODULES |= {"FusedDriver": "fused.driver", "TabularDriver": "fused.tabular"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'agents' has no attribute {name!r}")
+    return getattr(import_module(f"agents.{_MODULES[name]}"), name)

@@ -6,8 +6,10 @@ docs/files.md describes the format.
 import json
 import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -32,15 +34,20 @@ def write(folder: Folder, state: State) -> None:
 
     text = json.dumps({"format": FORMAT, **state}, default=set_aside)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    partial = Path(folder, ".partial")
+    with replacing(Path(folder, NAME)) as file:
+        np.savez(file, allow_pickle=False, json=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """The file is replaced whole or not at all."""
+    partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            np.savez(
-                file, allow_pickle=False, json=np.frombuffer(text.encode(), np.uint8), **arrays
-            )
+            yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(Path(folder, NAME))
+        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 

@@ -113,9 +113,8 @@ class DQN(Saveable):
         return float(result.loss)
 
     def count_updates(self, losses: list[float]) -> None:
-        self.updates += len(losses)
         for loss in losses:
-            self.total_loss += loss
+            self.updates, self.total_loss = self.updates + 1, self.total_loss + loss
         if not np.isfinite(self.total_loss):
             raise Diverged
 
@@ -148,7 +147,6 @@ class DQN(Saveable):
         return self._fetch(self.net.distribution, states)
 
     def facts(self) -> dict[str, Any]:
-        """What a run's summary says of the agent."""
         return self.calibration.facts()
 
     def _fetch(self, tensors: Any, states: Any, action_masks: Any = None) -> Any:

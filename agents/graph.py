@@ -134,21 +134,16 @@ class QGraph:
 
     def feed(self, batch: Batch, noises: Any, lr: float) -> dict[Tensor, Any]:
         """The `feed_dict` for learning."""
-        feed_dict = {
-            self.batch.s: batch.s,
-            self.batch.a: batch.a,
-            self.batch.r: batch.r,
-            self.batch.s_next: batch.s_next,
-            self.batch.discount: batch.discount,
-            self.lr: lr,
-        }
+        s, a, r, s_next, discount, allowed_next, weight = self.batch  # the placeholders
+        feed_dict = {s: batch.s, a: batch.a, r: batch.r, s_next: batch.s_next}
+        feed_dict |= {discount: batch.discount, self.lr: lr}
         # The other placeholders are left out where their defaults hold, or nothing reads them.
         if not np.all(batch.weight == 1):
-            feed_dict[self.batch.weight] = batch.weight
+            feed_dict[weight] = batch.weight
         if self.settings.noisy:
             feed_dict[self.noises] = noises
         if not batch.allowed_next.all():
-            feed_dict[self.batch.allowed_next] = batch.allowed_next
+            feed_dict[allowed_next] = batch.allowed_next
         return feed_dict
 
     def train(self, feed_dict: dict[Tensor, Any]) -> Update:

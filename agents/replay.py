@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents import n_step
 from agents.checkpoint import State
 from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
@@ -71,18 +72,10 @@ class Replay:
     def batch(self, stored: Array, slots: Array, weight: Array) -> Batch:
         """The batch that begins at `slots`, when `stored` transitions have been added."""
         xp, gamma = self.xp, np.float32(self.settings.gamma)
-        first = last = step = self.read(slots)
-        r, discount, goes_on, last_slots = first.r, gamma, True, slots
-        # An n-step return follows each slot for as long as the next one continues its episode.
-        for k in range(1, self.settings.n_step):
-            following = (slots + k) % self.capacity
-            before, step = step, self.read(following)
-            joins = ~before.ended & xp.all(xp.equal(step.s, before.s_next), axis=1)
-            goes_on = goes_on & joins & xp.not_equal(following, stored % self.capacity)
-            r = xp.where(goes_on, r + gamma**k * step.r, r)
-            discount = xp.where(goes_on, gamma ** (k + 1), discount)
-            last_slots = xp.where(goes_on, following, last_slots)
-            last = self.read(last_slots)
+        first = last = self.read(slots)
+        r, discount = first.r, gamma
+        if self.settings.n_step > 1:
+            r, discount, last = n_step.follow(self.read, slots, stored, self.settings, xp)
         discount = xp.where(last.terminated, np.float32(0), discount)  # A time limit bootstraps.
         return Batch(first.s, first.a, r, last.s_next, discount, last.allowed_next, weight)
 

@@ -1,21 +1,22 @@
 """Every setting of the DQN agent, and the schedules that follow from them."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import (
+    RANGE,
     SHARE,
     SWITCH,
+    Checked,
     Needs,
-    check_fields,
     number,
     one_of,
     setting,
     several,
-    switch_on,
     whole,
 )
 
@@ -40,29 +41,30 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 LR_PAST_HORIZON = 0.02  # the share that is used there, if the schedule ends on 0
 
-PRIORITIZED, NOISY, C51 = map(switch_on, ("prioritized", "noisy", "distributional"))
-WEIGHTS = Needs(
-    "--prioritized, with --alpha above 0", lambda values: values["prioritized"] and values["alpha"]
+PRIORITIZED, DUELING, NOISY, C51 = (
+    Needs(f"--{name}", itemgetter(name))
+    for name in ("prioritized", "dueling", "noisy", "distributional")
 )
-NOT_C51 = Needs("an agent that is not distributional", lambda values: not values["distributional"])
-NUMBERS = Needs("observations that are not Discrete", lambda values: not values["discrete"])
+WEIGHTS = Needs("--prioritized and an --alpha", lambda run: run["prioritized"] and run["alpha"])
+NOT_C51 = Needs("an agent that is not distributional", lambda run: not run["distributional"])
+NUMBERS = Needs("observations that are not Discrete", lambda run: not run["discrete"])
 FALLING_EPSILON = Needs(
     "an --epsilon-start that differs from --epsilon",
-    lambda values: values["epsilon_start"] != values["epsilon"],
+    lambda run: run["epsilon_start"] != run["epsilon"],
 )
-TIME_TO_FALL = Needs("an --explore-share above 0", lambda values: values["explore_share"])
+TIME_TO_FALL = Needs("an --explore-share above 0", lambda run: run["explore_share"])
 A_SCHEDULE = Needs(
     "an epsilon, a learning rate or a beta that changes",
-    lambda values: (
-        (FALLING_EPSILON.holds(values) and TIME_TO_FALL.holds(values))
-        or values["lr_decay"] < 1
-        or (WEIGHTS.holds(values) and values["beta"] < 1)
+    lambda run: (
+        (FALLING_EPSILON.holds(run) and TIME_TO_FALL.holds(run))
+        or run["lr_decay"] < 1
+        or (WEIGHTS.holds(run) and run["beta"] < 1)
     ),
 )
 
 
 @dataclass
-class Settings:
+class Settings(Checked):
     """The keyword arguments of `DQN`. Each is also a flag: `n_step` is `--n-step`."""
 
     # The six switches.
@@ -120,7 +122,7 @@ class Settings:
     beta: float = setting(
         0.4, SHARE, "first exponent of the importance weights; it rises to 1", WEIGHTS
     )
-    centred: bool = setting(True, SWITCH, "subtract the mean advantage", switch_on("dueling"))
+    centred: bool = setting(True, SWITCH, "subtract the mean advantage", DUELING)
     sigma: float = setting(0.5, number(0), "first size of the weight noise", NOISY)
     noise_per: str = setting(
         "step", one_of("step", "episode"), "how long acting keeps one draw of noise", NOISY
@@ -128,7 +130,7 @@ class Settings:
     atoms: int = setting(51, whole(2, 501), "points on the support", C51)
     support: tuple[float, float] | None = setting(
         None,
-        several(number(-1e30, 1e30), "MIN,MAX", 2, 2),
+        RANGE,
         "lowest and highest return (fitted to the returns as they occur)",
         C51,
     )
@@ -139,7 +141,7 @@ class Settings:
             self.epsilon = 0.0 if self.noisy else 0.05
         if self.epsilon_start is None:
             self.epsilon_start = self.epsilon if self.noisy else 1.0
-        check_fields(self)
+        super().__post_init__()
         if self.support and self.support[0] >= self.support[1]:
             raise SettingError("support", f"needs MIN below MAX, not {self.support}")
         if self.risk and not self.distributional:

@@ -29,18 +29,17 @@ class Rules(NamedTuple):
 @inlined
 def argmax(q: np.ndarray, allowed: np.ndarray, uniform: float) -> int:
     """The allowed action with the highest value. `uniform` picks among those that tie."""
-    best, ties = -np.inf, 0
+    best, highest, ties = 0, -np.inf, 0
     for a in range(len(q)):
-        best = max(best, q[a] if allowed[a] else -np.inf)
+        if allowed[a] and q[a] > highest:
+            best, highest = a, q[a]
     for a in range(len(q)):
-        ties += allowed[a] and q[a] == best
-    ties_to_pass = int(uniform * ties)
-    for a in range(len(q)):
-        if allowed[a] and q[a] == best:
-            if ties_to_pass == 0:
-                return a
-            ties_to_pass -= 1
-    return 0
+        ties += allowed[a] and q[a] == highest
+    for _ in range(int(uniform * ties)):  # Go on to the next action that ties.
+        best += 1
+        while not (allowed[best] and q[best] == highest):
+            best += 1
+    return best
 
 
 @inlined
@@ -50,7 +49,10 @@ def choose_action(
     """ε-greedy on the tables' mean."""
     if coin < epsilon:
         return argmax(allowed, allowed, uniform)  # All the allowed actions tie.
-    return argmax((tables[0, s] + tables[-1, s]) / 2, allowed, uniform)
+    mean = np.empty(len(allowed))
+    for a in range(len(mean)):
+        mean[a] = (tables[0, s, a] + tables[-1, s, a]) / 2
+    return argmax(mean, allowed, uniform)
 
 
 @inlined

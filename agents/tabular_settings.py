@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import (
+    RANGE,
     SHARE,
     SWITCH,
+    Checked,
     Needs,
-    check_fields,
     number,
     one_of,
     setting,
-    several,
     whole,
 )
 
@@ -19,18 +19,17 @@ TABULAR_VARIANTS = {"q-learning": {"double": False}, "double-q": {"double": True
 EPSILON_RULES = ("linear", "episodes", "visits")
 MOST_ENTRIES = 20_000_000  # states × actions
 
-LINEAR_RULE = Needs("--epsilon-rule linear", lambda values: values["epsilon_rule"] == "linear")
+LINEAR_RULE = Needs("--epsilon-rule linear", lambda run: run["epsilon_rule"] == "linear")
 A_SCHEDULE = Needs(
     "an epsilon or a step size that falls in time",
-    lambda values: (
-        (LINEAR_RULE.holds(values) and values["epsilon_start"] != values["epsilon"])
-        or values["lr_decay"] < 1
+    lambda run: (
+        (LINEAR_RULE.holds(run) and run["epsilon_start"] != run["epsilon"]) or run["lr_decay"] < 1
     ),
 )
 
 
 @dataclass
-class TabularSettings:
+class TabularSettings(Checked):
     """The keyword arguments of `TabularAgent`. Each is also a flag."""
 
     double: bool = setting(
@@ -54,7 +53,7 @@ class TabularSettings:
     )
     first_values: tuple[float, float] = setting(
         (0.0, 0.0),
-        several(number(-1e30, 1e30), "MIN,MAX", 2, 2),
+        RANGE,
         "entries start uniform on this range",
     )
 
@@ -63,6 +62,6 @@ class TabularSettings:
     def __post_init__(self) -> None:
         if self.epsilon_start is None:
             self.epsilon_start = self.epsilon
-        check_fields(self)
+        super().__post_init__()
         if self.first_values[0] > self.first_values[1]:
             raise SettingError("first_values", f"needs MIN at most MAX, not {self.first_values}")

@@ -143,11 +143,11 @@ def _wait_for(moment: str, process: BaseProcess, folder: Path, rng: random.Rando
 
     def frozen_in_a_write() -> bool:
         assert process.pid
-        if not (folder / ".partial").exists():
+        if not (folder / ".checkpoint.npz.partial").exists():
             return False
         os.kill(process.pid, signal.SIGSTOP)
         time.sleep(0.05)  # a system call under way may still end the write
-        if not (is_writing := (folder / ".partial").exists()):
+        if not (is_writing := (folder / ".checkpoint.npz.partial").exists()):
             os.kill(process.pid, signal.SIGCONT)
         return is_writing
 

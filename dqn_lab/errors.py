@@ -8,27 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agents.plumbing.errors import (
-    BadSpace,
-    BadStep,
-    CheckpointError,
-    Diverged,
-    GraphFailed,
-    SettingError,
-)
+from agents.plumbing.errors import BadStep, Diverged, Failure, Refusal, SettingError
 from maze_env.grid import MazeError
 
 
-class UsageError(ValueError):
+class UsageError(Refusal):
     """Bad options or input."""
 
 
-class RunFailed(RuntimeError):
+class RunFailed(Failure, RuntimeError):
     """A run began and could not go on."""
 
 
-REFUSALS = (UsageError, SettingError, MazeError, BadSpace, CheckpointError)  # exit status 2
-FAILURES = (RunFailed, BadStep, Diverged, GraphFailed, OSError, MemoryError)  # exit status 1
+REFUSALS = (Refusal, MazeError)  # exit status 2
+FAILURES = (Failure, OSError, MemoryError)  # exit status 1
 
 
 def flag(name: str) -> str:
@@ -46,15 +39,7 @@ def describe(error: BaseException) -> str:
             text = f"{error.filename or 'cannot write'}: {error.strerror}"
         case MemoryError():
             text = "out of memory: try a smaller --memory or a smaller network"
-        case (
-            UsageError()
-            | RunFailed()
-            | GraphFailed()
-            | MazeError()
-            | BadSpace()
-            | CheckpointError()
-            | Diverged()
-        ):
+        case Refusal() | MazeError() | Failure():
             text = str(error)
         case _:
             text = f"{type(error).__name__}: {error}"

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 from commands import ROOT
 
-LAYERS = ["sumtree", "agents", "dqn_lab.errors", "dqn_lab.cartpole"]
+LAYERS = ["sumtree", "agents", "dqn_lab.lazy", "dqn_lab.errors", "dqn_lab.cartpole"]
 LAYERS += [f"dqn_lab.{name}" for name in ("tasks", "reports", "runs", "studies", "cli")] + ["run_"]
 
 

@@ -4,7 +4,8 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import typeof, types
+from numba import config, typeof, types
+from numba.extending import intrinsic
 
 from agents import tabular_rules
 from agents.checkpoint import State
@@ -20,6 +21,20 @@ CHUNK_STEPS = 50_000
 Place = tuple[Any, int, float, int]  # the state, its row s, and the episode's return and length
 
 
+def _without_owner(_: Any, array: Any) -> Any:
+    """The same array without its owner, so that taking a row of it counts no reference."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), generate
+
+
+_borrowed: Any = np.asarray if config.DISABLE_JIT else intrinsic(_without_owner)  # type: ignore[attr-defined]
+
+
 def _run_steps(
     start: Any,
     step: Any,
@@ -31,6 +46,7 @@ def _run_steps(
     """One step for each row of `uniforms`."""
     model, allowed, time_limit, randoms, randoms_per_step = simulated
     tables, visits, rules, steps, episodes, total_loss = learning
+    tables, visits, allowed = _borrowed(tables), _borrowed(visits), _borrowed(allowed)
     state, s, earned, length = place
     ended, count, used = np.empty((len(uniforms), 3)), 0, 0
     for i in range(len(uniforms)):

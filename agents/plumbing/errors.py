@@ -1,7 +1,15 @@
 """What the agents raise. Commands print these as one line, so this file imports nothing."""
 
 
-class SettingError(ValueError):
+class Refusal(ValueError):
+    """The input cannot be used, and nothing has been done."""
+
+
+class Failure(Exception):
+    """Training could not go on."""
+
+
+class SettingError(Refusal):
     """A setting has a value that cannot be used."""
 
     def __init__(self, name: str, problem: str) -> None:
@@ -12,19 +20,19 @@ class SettingError(ValueError):
         return f"{self.name} {self.problem}"
 
 
-class BadSpace(ValueError):
+class BadSpace(Refusal):
     """An observation or action space that the agent cannot work on."""
 
 
-class BadStep(ValueError):
+class BadStep(Failure, ValueError):
     """An observation, action, reward or mask that the agent cannot use."""
 
 
-class CheckpointError(ValueError):
+class CheckpointError(Refusal):
     """A checkpoint is missing, damaged or not usable here."""
 
 
-class GraphFailed(RuntimeError):
+class GraphFailed(Failure, RuntimeError):
     """TensorFlow could not run the agent's graph."""
 
 
@@ -32,7 +40,7 @@ class NoCompiler(RuntimeError):
     """XLA cannot compile anything on this machine."""
 
 
-class Diverged(ArithmeticError):
+class Diverged(Failure, ArithmeticError):
     """The loss is no longer a number."""
 
     def __str__(self) -> str:

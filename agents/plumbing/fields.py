@@ -70,8 +70,7 @@ def several(item: Kind, metavar: str, fewest: int, most: int) -> Kind:
 
 
 SHARE = number(0, 1)
-
-
+RANGE = several(number(-1e30, 1e30), "MIN,MAX", 2, 2)
 TEXT = Kind("text", lambda value: isinstance(value, str), str, "TEXT")
 
 
@@ -80,10 +79,6 @@ class Needs(NamedTuple):
 
     what: str  # completes "needs ..."
     holds: Callable[[Mapping[str, Any]], Any]  # given all the run's settings
-
-
-def switch_on(name: str) -> Needs:
-    return Needs(f"--{name}", lambda values: values[name])
 
 
 def setting(default: Any, kind: Kind, meaning: str, needs: Needs | None = None) -> Any:
@@ -102,6 +97,8 @@ def check_value(field: dataclasses.Field[Any], value: Any) -> Any:
     return kind.convert(value)
 
 
-def check_fields(settings: Any) -> None:
-    for field in dataclasses.fields(settings):
-        setattr(settings, field.name, check_value(field, getattr(settings, field.name)))
+@dataclasses.dataclass
+class Checked:
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            setattr(self, field.name, check_value(field, getattr(self, field.name)))

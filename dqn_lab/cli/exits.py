@@ -1,27 +1,21 @@
 """Every expected failure ends a command with one line and its exit status."""
 
 import io
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dqn_lab.errors import FAILURES, REFUSALS, describe, tell
+from dqn_lab.runs.interrupts import noting_interrupts
 
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    signals: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        signals.append(number)
-        raise KeyboardInterrupt
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    usual = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield
+        with noting_interrupts(hold_back=False) as signals:
+            yield
     except (Exception, KeyboardInterrupt) as error:
         # A library that is interrupted while it loads may raise an error of its own instead.
         if signals or isinstance(error, KeyboardInterrupt):
@@ -32,6 +26,3 @@ def one_line_errors() -> Iterator[None]:
             raise
         tell(f"error: {describe(error)}")
         sys.exit(2 if isinstance(error, REFUSALS) else 1)
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)

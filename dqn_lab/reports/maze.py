@@ -18,6 +18,8 @@ from maze_env.solver import Solution, follow
 
 MOST_FRAMES = 80
 LONGEST_WITH_NUMBERS, LONGEST_WITH_LETTERS, LONGEST_WITH_ARROWS = 6, 16, 40  # sides, in cells
+ARROWS: dict[str, Any] = {"units": "xy", "angles": "xy", "scale": 1, "pivot": "middle", "zorder": 2}
+ARROWS |= dict.fromkeys(("headwidth", "headlength", "headaxislength"), 4)
 # Under a map of values: floor, risky, wall, pit and goal in no colour that a value has.
 GREYS = np.array([(255,) * 3, (255,) * 3, (170,) * 3, (0,) * 3, (0,) * 3], np.uint8)
 
@@ -45,17 +47,8 @@ def draw_run(
     _draw_policy(bottom[0], maze, policy, path, heading)
     _draw_values(bottom[1], maze, values, "Learned value", "max Q", cmap="viridis")
     errors = values - evaluator.solution.v
-    reach = max(np.abs(errors[~maze.terminal]).max(), 0.01)
-    _draw_values(
-        bottom[2],
-        maze,
-        errors,
-        "Error against V*",
-        "max Q − V*",
-        cmap="PuOr_r",
-        vmin=-reach,
-        vmax=reach,
-    )
+    colours = plots.around_zero(max(np.abs(errors[~maze.terminal]).max(), 0.01))
+    _draw_values(bottom[2], maze, errors, "Error against V*", "max Q − V*", **colours)
     if distributional:
         plots.distributions(top[3], agent, evaluator.observations[maze.start_state], ACTION_NAMES)
         as_learned = {"cmap": "viridis", "norm": bottom[1].images[-1].norm}
@@ -98,9 +91,7 @@ def _draw_grid(axes: Axes, maze: Maze, title: str, colours: np.ndarray = drawing
     if max(maze.grid.shape) <= LONGEST_WITH_LETTERS:
         for kind, letter in ((GOAL, "G"), (PIT, "H")):
             for row, column in np.argwhere(maze.grid == kind):
-                axes.text(
-                    column, row, letter, ha="center", va="center", color="white", weight="bold"
-                )
+                _write(axes, row, column, letter, color="white", weight="bold", size=13)
 
 
 def _draw_policy(axes: Axes, maze: Maze, policy: np.ndarray, path: list[int], title: str) -> None:
@@ -110,22 +101,9 @@ def _draw_policy(axes: Axes, maze: Maze, policy: np.ndarray, path: list[int], ti
     axes.plot(columns, rows, color=plots.COLOURS[5], linewidth=np.clip(90 / side, 2, 9), zorder=1)
     if side <= LONGEST_WITH_ARROWS:
         (row, column), (down, right) = maze.cells[free].T, 0.55 * OFFSETS[policy[free]].T
-        size: dict[str, Any] = {"units": "xy", "scale": 1, "width": 0.05 if side < 12 else 0.1}
-        axes.quiver(
-            column,
-            row,
-            right,
-            down,
-            angles="xy",
-            pivot="middle",
-            headwidth=4,
-            headlength=4,
-            headaxislength=4,
-            zorder=2,
-            **size,
-        )
+        axes.quiver(column, row, right, down, width=0.05 if side < 12 else 0.1, **ARROWS)
     for row, column in maze.cells[maze.kinds == RISKY] if side <= LONGEST_WITH_NUMBERS else ():
-        axes.text(column, row - 0.35, "noisy", ha="center", va="center", size=11)
+        _write(axes, row - 0.35, column, "noisy")
     marks = {"S": maze.start}
     if side > LONGEST_WITH_LETTERS:
         marks["G"] = maze.cells[maze.kinds == GOAL][0]
@@ -133,17 +111,7 @@ def _draw_policy(axes: Axes, maze: Maze, policy: np.ndarray, path: list[int], ti
         shift = 0.33 * (side <= LONGEST_WITH_NUMBERS)
         colour = plots.COLOURS[0 if letter == "S" else 2]
         box = {"boxstyle": "circle,pad=0.1", "facecolor": colour, "linewidth": 0}
-        axes.text(
-            column - shift,
-            row - shift,
-            letter,
-            ha="center",
-            va="center",
-            color="white",
-            size=11,
-            weight="bold",
-            bbox=box,
-        )
+        _write(axes, row - shift, column - shift, letter, color="white", weight="bold", bbox=box)
 
 
 def _draw_values(
@@ -151,18 +119,14 @@ def _draw_values(
 ) -> None:
     _draw_grid(axes, maze, title, GREYS)
     on_grid = maze.on_grid(np.where(maze.terminal, np.nan, values))
-    image = axes.imshow(on_grid, **colours)
-    axes.figure.colorbar(image, ax=axes, label=label, shrink=0.85)
+    image = plots.colour_map(axes, on_grid, label, **colours)
     if max(maze.grid.shape) <= LONGEST_WITH_NUMBERS:
         for row, column in np.argwhere(np.isfinite(on_grid)):
             value = on_grid[row, column]
             is_dark = np.dot(image.cmap(image.norm(value))[:3], (0.3, 0.6, 0.1)) < 0.5
-            axes.text(
-                column,
-                row,
-                f"{value:z.{3 if abs(value) < 2 else 1}f}",
-                ha="center",
-                va="center",
-                size=11,
-                color="white" if is_dark else "black",
-            )
+            text = f"{value:z.{3 if abs(value) < 2 else 1}f}"
+            _write(axes, row, column, text, color="white" if is_dark else "black")
+
+
+def _write(axes: Axes, row: float, column: float, text: str, size: int = 11, **style: Any) -> None:
+    axes.text(column, row, text, ha="center", va="center", size=size, **style)

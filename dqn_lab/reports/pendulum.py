@@ -12,26 +12,15 @@ from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from dqn_lab.reports import plots
-from dqn_lab.tasks.pendulum import scoring
-from dqn_lab.tasks.pendulum.dynamics import (
-    SECONDS_PER_STEP,
-    TOP_SPEED,
-    TOP_TORQUE,
-    Bins,
-    swing,
-    torque_of,
-)
+from dqn_lab.tasks.pendulum import dynamics, scoring
+from dqn_lab.tasks.pendulum.dynamics import SECONDS_PER_STEP, TOP_SPEED, TOP_TORQUE, Bins
 
 STARTS, GIF_STEPS = 200, 120
 
 
 def draw_run(agent: Any, bins: Bins, title: str, logs: dict[str, DataFrame], folder: Path) -> None:
-    figure, axes = plots.panels(
-        f"{title}\n{bins[0]} angles × {bins[1]} speeds × {bins[2]} torques; "
-        f"gamma {agent.settings.gamma:g}",
-        2,
-        3,
-    )
+    sizes = "{} angles × {} speeds × {} torques".format(*bins)
+    figure, axes = plots.panels(f"{title}\n{sizes}; gamma {agent.settings.gamma:g}", 2, 3)
     plots.returns(axes[0], logs, "episode", shrinking=agent.episodes <= 10_000)
     plots.evaluations(
         axes[1], logs, "Greedy return", "return of an episode", {"greedy_return": "greedy policy"}
@@ -52,14 +41,8 @@ def draw_run(agent: Any, bins: Bins, title: str, logs: dict[str, DataFrame], fol
     )
     reach = TOP_TORQUE * bins[2] / (bins[2] - 1)  # each torque in the middle of its colour
     colours = {"cmap": colormaps["PuOr_r"].resampled(bins[2]), "vmin": -reach, "vmax": reach}
-    _draw_over_states(
-        axes[4],
-        torque_of(q.argmax(axis=1), bins[2]) * where_visited,
-        bins,
-        "Greedy policy",
-        "torque",
-        **colours,
-    )
+    torques = dynamics.torque_of(q.argmax(axis=1), bins[2]) * where_visited
+    _draw_over_states(axes[4], torques, bins, "Greedy policy", "torque", **colours)
 
     learned, earned, _ = scoring.estimate_and_truth(agent, bins, STARTS)
     axes[5].plot(earned, learned, ".", label="a start")
@@ -78,11 +61,9 @@ def _draw_over_states(
     axes: Axes, values: np.ndarray, bins: Bins, title: str, label: str, **colours: Any
 ) -> None:
     extent = (-np.pi, np.pi, -TOP_SPEED, TOP_SPEED)
-    image = axes.imshow(
-        values.reshape(bins[:2]).T, origin="lower", extent=extent, aspect="auto", **colours
-    )
+    on_grid = values.reshape(bins[:2]).T
+    plots.colour_map(axes, on_grid, label, origin="lower", extent=extent, aspect="auto", **colours)
     axes.set_facecolor("0.7")
-    axes.figure.colorbar(image, ax=axes, label=label)
     axes.set(title=title, xlabel="angle from upright (rad)", ylabel="speed (rad/s)")
 
 
@@ -104,4 +85,4 @@ def _swing_up(policy: scoring.Policy) -> Iterator[np.ndarray]:
         for artist in (figure.patch, rod, pivot, caption):
             figure.draw_artist(artist)
         yield np.array(canvas.buffer_rgba())
-        angle, speed, _ = swing(angle, speed, torque)
+        angle, speed, _ = dynamics.swing(angle, speed, torque)

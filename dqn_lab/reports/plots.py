@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.image import AxesImage
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, NullFormatter
 from PIL import Image
@@ -64,14 +65,8 @@ def save_gif(frames: Iterable[np.ndarray], folder: Path, seconds_each: float) ->
         for frame in frames
     ]
     durations = [max(20, round(1000 * seconds_each))] * (len(images) - 1) + [1000]
-    images[0].save(
-        folder / "policy.gif",
-        save_all=True,
-        append_images=images[1:],
-        duration=durations,
-        loop=0,
-        optimize=False,
-    )
+    how = {"append_images": images[1:], "duration": durations, "loop": 0, "optimize": False}
+    images[0].save(folder / "policy.gif", "GIF", save_all=True, **how)
 
 
 def moving_average(values: Any, window: int) -> np.ndarray:
@@ -95,18 +90,13 @@ def returns(
     log = logs["episodes"]
     window = 5 if shrinking else max(5, len(log) // 40 | 1)
     shown = slice(None, None, -(-len(log) // MOST_POINTS) if len(log) > 2 * MOST_POINTS else 1)
-    axes.plot(
-        log[x][shown], log["return"][shown], ".", color="0.75", markersize=3, label="episodes"
-    )
+    places = log[x][shown]
+    axes.plot(places, log["return"][shown], ".", color="0.75", markersize=3, label="episodes")
     smooth = moving_average(log["return"].to_numpy(), window)
     if not shrinking:
         smooth[: window // 2] = smooth[-(window // 2) :] = np.nan  # These have fewer episodes
-    axes.plot(
-        log[x][shown],
-        smooth[shown],
-        linewidth=1 if window < len(log) / 200 else 2,
-        label=f"average of {window:,}",
-    )
+    width = 1 if window < len(log) / 200 else 2
+    axes.plot(places, smooth[shown], linewidth=width, label=f"average of {window:,}")
     axes.legend(loc="best")
 
 
@@ -129,14 +119,8 @@ def evaluations(
         return _say(axes, "no evaluation along the way")
     log = logs["evaluations"]
     for (column, label), dashes in zip(labels.items(), DASHES, strict=False):
-        axes.plot(
-            log["step"],
-            log[column],
-            dashes,
-            marker="o" if dashes == "-" else "",
-            markersize=4,
-            label=label,
-        )
+        marker = "o" if dashes == "-" else ""
+        axes.plot(log["step"], log[column], dashes, marker=marker, markersize=4, label=label)
     if len(labels) > 1:
         axes.legend()
 
@@ -163,19 +147,11 @@ def distributions(axes: Axes, agent: Any, observation: Any, action_names: Iterab
 def bands(axes: Axes, table: pd.DataFrame, marker: str = "") -> None:
     """One line with its interval for each method of a table with `method,x,value,low,high`."""
     for index, (method, rows) in enumerate(table.groupby("method", sort=False)):
-        style = line_style(index)
-        axes.plot(
-            rows["x"],
-            rows["value"],
-            label=method,
-            marker=marker or ("o" if len(rows) == 1 else ""),
-            **style,
-        )
-        axes.fill_between(
-            rows["x"], rows["low"], rows["high"], color=style["color"], alpha=0.2, linewidth=0
-        )
+        x, style = rows["x"], line_style(index)
+        axes.plot(x, rows["value"], label=method, marker=marker or "o" * (len(x) == 1), **style)
+        axes.fill_between(x, rows["low"], rows["high"], color=style["color"], alpha=0.2, lw=0)
     if table["x"].max() >= 10_000:
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        shorten_ticks(axes)
     axes.legend()
 
 
@@ -187,13 +163,27 @@ def use_log_scale(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def colour_map(axes: Axes, values: np.ndarray, label: str, **how: Any) -> AxesImage:
+    image = axes.imshow(values, **how)
+    axes.figure.colorbar(image, ax=axes, label=label, shrink=0.85)
+    return image
+
+
+def around_zero(reach: float) -> dict[str, Any]:
+    return {"cmap": "PuOr_r", "vmin": -reach, "vmax": reach}
+
+
+def shorten_ticks(axes: Axes) -> None:
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
 def line_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
 
 
 def _label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.set(title=title, xlabel=x, ylabel=y)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    shorten_ticks(axes)
 
 
 def _say(axes: Axes, text: str) -> None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 
 class Estimate(NamedTuple):
@@ -16,12 +16,12 @@ def interquartile_mean(values: np.ndarray) -> Estimate:
     """The mean of the middle half, with a bootstrap interval (Agarwal et al. 2021)."""
 
     def middle_mean(sample: np.ndarray, axis: int) -> np.ndarray:
-        return stats.trim_mean(sample, 0.25, axis=axis)
+        return scipy.stats.trim_mean(sample, 0.25, axis=axis)
 
     value = middle_mean(values, axis=0)
     if len(values) < 2:
         return Estimate(value, value, value)
-    result = stats.bootstrap(
+    result = scipy.stats.bootstrap(
         (values,),
         middle_mean,
         n_resamples=2000,
@@ -37,7 +37,7 @@ def mean(values: np.ndarray) -> Estimate:
     value = values.mean(axis=0)
     if len(values) < 2:
         return Estimate(value, value, value)
-    margin = stats.t.ppf(0.975, len(values) - 1) * standard_error(values)
+    margin = scipy.stats.t.ppf(0.975, len(values) - 1) * standard_error(values)
     return Estimate(value, value - margin, value + margin)
 
 

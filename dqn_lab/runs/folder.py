@@ -1,7 +1,6 @@
 """A run's folder: making it, locking it, and reading back what it was planned with."""
 
 import json
-import os
 import platform
 import re
 import time
@@ -15,6 +14,7 @@ from typing import Self
 
 from agents import checkpoint
 from dqn_lab.errors import UsageError, flag, reading, writing
+from dqn_lab.lazy import filelock
 from dqn_lab.runs.migration import config_from_format_1
 from dqn_lab.runs.options import CHANGEABLE
 from dqn_lab.runs.plan import Plan, make_plan
@@ -91,11 +91,9 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system frees the lock when its process dies, however that happens."""
-        from filelock import FileLock, Timeout  # slow to import
-
         try:
-            held = FileLock(self.path / LOCK).acquire(blocking=False)
-        except Timeout:
+            held = filelock.FileLock(self.path / LOCK).acquire(blocking=False)
+        except filelock.Timeout:
             raise UsageError(f"another process is using {self.path}") from None
         with held:
             yield
@@ -104,16 +102,8 @@ class RunFolder:
         self.write_bytes(name, text.encode())
 
     def write_bytes(self, name: str, data: bytes) -> None:
-        """The file is replaced whole or not at all."""
-        partial = self.path / f".{name}.partial"
-        try:
-            with writing(self.path / name), partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.path / name)
-        finally:
-            partial.unlink(missing_ok=True)
+        with writing(self.path / name), checkpoint.replacing(self.path / name) as file:
+            file.write(data)
 
     def write_json(self, name: str, values: Values) -> None:
         lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in values.items())

@@ -1,31 +1,23 @@
-"""Holding back Ctrl-C and SIGTERM, so that a run stops between steps, where saving is exact."""
+"""Handling Ctrl-C and SIGTERM for the length of a block."""
 
 import signal
 import threading
-from typing import Self
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 
-class Interrupts:
-    """True once Ctrl-C or SIGTERM has come. A second Ctrl-C is not held back."""
+@contextmanager
+def noting_interrupts(hold_back: bool) -> Iterator[list[int]]:
+    """Gives the signals that have come. A second Ctrl-C is never held back."""
+    signals: list[int] = []
 
-    def __init__(self) -> None:
-        self._signals: list[int] = []
-        self._usual_handlers = {}
-        if threading.current_thread() is threading.main_thread():  # no other may set handlers
-            for number in (signal.SIGINT, signal.SIGTERM):
-                self._usual_handlers[number] = signal.signal(number, self._note)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._usual_handlers.items():
-            signal.signal(number, handler)
-
-    def __bool__(self) -> bool:
-        return bool(self._signals)
-
-    def _note(self, number: int, frame: object) -> None:
-        self._signals.append(number)
-        if self._signals.count(signal.SIGINT) > 1:
+    def note(number: int, _: object) -> None:
+        signals.append(number)
+        if not hold_back or signals.count(signal.SIGINT) > 1:
             raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()  # No other may set handlers.
+    with ExitStack() as undo:
+        for number in (signal.SIGINT, signal.SIGTERM) * is_main:
+            undo.callback(signal.signal, number, signal.signal(number, note))
+        yield signals

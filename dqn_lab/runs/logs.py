@@ -1,19 +1,15 @@
 """A run's three CSV files. They only grow, and a resumed run cuts them back to its checkpoint."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterable, Sequence
 from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from dqn_lab.errors import UsageError, reading, writing
+from dqn_lab.lazy import pd
 from dqn_lab.runs.folder import RunFolder
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 class Logs:
@@ -63,16 +59,14 @@ class Logs:
                 rows = logs[name].to_numpy(float).tolist() if name in logs else []
                 RunFolder(self.folder).write_text(path.name, self._text(name, rows, True))
 
-    def read(self, last_step: float = math.inf) -> dict[str, DataFrame]:
+    def read(self, last_step: float = math.inf) -> dict[str, Any]:
         """The logs that have rows. A killed run's may go on past its checkpoint's `last_step`."""
         logs = {name: self._read(name) for name, path in self.paths.items() if path.exists()}
         kept = {name: log[log["step"] <= last_step] for name, log in logs.items()}
         return {name: log for name, log in kept.items() if len(log)}
 
-    def _read(self, name: str) -> DataFrame:
+    def _read(self, name: str) -> Any:
         """As we wrote it, or as a spreadsheet, an editor or pandas has saved it since."""
-        import pandas as pd  # slow to import
-
         path, columns = self.paths[name], self.columns[name]
         with reading(path):
             text = path.read_text("utf-8-sig")

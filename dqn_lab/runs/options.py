@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from agents.plumbing.fields import SWITCH, Needs, check_fields, number, one_of, setting, whole
+from agents.plumbing.fields import SWITCH, Checked, Needs, number, one_of, setting, whole
 from agents.settings import VARIANTS
 from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.tasks.task import SEED
 
 AGENTS = VARIANTS | TABULAR_VARIANTS
-EPISODES_TO_PLAY = Needs("--eval-episodes above 0", lambda values: values["eval_episodes"])
+EPISODES_TO_PLAY = Needs("--eval-episodes above 0", lambda run: run["eval_episodes"])
 
 
 @dataclass
-class RunOptions:
+class RunOptions(Checked):
     agent: str = setting(None, one_of(*AGENTS), "the learner")
     preset: str = setting(
         None, one_of("classic", "tuned", "none"), "a named set of settings; other flags override it"
@@ -46,9 +46,6 @@ class RunOptions:
     )
     pictures: bool = setting(True, SWITCH, "draw report.png and policy.gif")
     tensorboard: bool = setting(False, SWITCH, "write the curves and the graph for TensorBoard")
-
-    def __post_init__(self) -> None:
-        check_fields(self)
 
 
 # These do not shape what is learned, so a resumed run may change them.

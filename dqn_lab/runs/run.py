@@ -20,7 +20,7 @@ from agents.interfaces import Driver
 from agents.plumbing.errors import Diverged
 from dqn_lab.errors import FAILURES, advice_to_resume, reading, tell, writing
 from dqn_lab.runs.folder import RunFolder, full_config
-from dqn_lab.runs.interrupts import Interrupts
+from dqn_lab.runs.interrupts import noting_interrupts
 from dqn_lab.runs.logs import Logs
 from dqn_lab.runs.plan import Plan
 from dqn_lab.runs.recorder import Recorder
@@ -60,7 +60,7 @@ class Run(Generic[T]):
         self._held.enter_context(self.folder.locked())
         if not self._quiet:
             self._held.enter_context(advice_to_resume(self.plan.code_to_name(), self.folder.path))
-        self._interrupts = self._training.enter_context(Interrupts())
+        self._interrupts = self._training.enter_context(noting_interrupts(hold_back=True))
 
     def restore(self, driver: Driver) -> None:
         """Go back to the folder's checkpoint, if it has one."""

@@ -1,11 +1,9 @@
 """What each part brings: added to DQN, taken from Rainbow, or taken from DQN itself."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from agents.settings import VARIANTS
+from dqn_lab.studies.panel import Panel
 from dqn_lab.studies.planned import (
     GYM_FLAGS,
     MAZE_FLAGS,
@@ -14,12 +12,9 @@ from dqn_lab.studies.planned import (
     SMALL_NETWORK,
     PlannedStudy,
 )
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm
 from dqn_lab.tasks.task import Values
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 OFF: Values = {
     "double": False,

@@ -11,18 +11,10 @@ from dqn_lab.studies.overestimation import Overestimation
 from dqn_lab.studies.study import Study
 from dqn_lab.studies.sweep import Sweep
 
-_IN_ORDER: list[type[Study]] = [
-    EstimatorBias,
-    MaxBias,
-    NoisyGrid,
-    Overestimation,
-    Cliffwalk,
-    ImportanceSampling,
-    Dueling,
-    Ablation,
-    Sweep,
-]
-STUDIES = {study.name: study for study in _IN_ORDER}
+_ON_BIAS: list[type[Study]] = [EstimatorBias, MaxBias, NoisyGrid]
+_ON_DQN: list[type[Study]] = [Overestimation, Cliffwalk, ImportanceSampling, Dueling, Ablation]
+_OWN: list[type[Study]] = [Sweep]
+STUDIES = {study.name: study for study in _ON_BIAS + _ON_DQN + _OWN}
 
 
 def listing() -> str:

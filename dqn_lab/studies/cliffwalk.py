@@ -4,11 +4,8 @@ In a chain of n states the right action alternates, and the wrong one ends the e
 The last right action pays 1. The memory holds the steps of all 2ⁿ action sequences.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -16,12 +13,9 @@ from gymnasium.spaces import Discrete
 import agents
 from dqn_lab.errors import RunFailed
 from dqn_lab.studies.fixed_memory import Transition, filled_memory
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm, Measures, Study
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
-
 
 LENGTHS = (2, 4, 6, 8, 10)
 ALPHAS = {"uniform": 0.0, "prioritized": 1.0}  # priority = (|δ| + 0.01)^α

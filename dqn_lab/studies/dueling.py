@@ -4,22 +4,17 @@ Every update teaches a dueling network's V, whichever action was taken. A plain 
 has to learn each action apart, from the few times that the policy tries it.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agents.plumbing.errors import SettingError
-from dqn_lab import studies
+from dqn_lab import lazy
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm, Measures, Study, even_measuring_steps
 from dqn_lab.tasks.task import Values
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 ACTIONS = (5, 10, 20)
 HEADS: dict[str, Values] = {
@@ -46,7 +41,7 @@ def arm_name(head: str, actions: int) -> str:
 
 
 def evaluate_policy(actions: int, settings: Values, measured_at: np.ndarray, seed: int) -> Measures:
-    corridor = studies.corridor.Corridor(actions, settings["gamma"], settings["epsilon"])
+    corridor = lazy.corridor.Corridor(actions, settings["gamma"], settings["epsilon"])
     agent, exact_q, errors = corridor.make_agent(settings, seed), corridor.exact_q(), []
     for updates in measured_at:
         while agent.updates < updates:

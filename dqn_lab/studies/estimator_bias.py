@@ -3,18 +3,12 @@
 All m actions have the value 0, and each estimate has an independent N(0, 1) error.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import scipy
 
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm, Measures, Study
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 ACTIONS = [2**power for power in range(1, 11)]
 

@@ -5,21 +5,16 @@ bandit   a softmax policy's gradient, from the actions of another policy
 replay   the mean of the rewards in a prioritized memory, with weights (N·P)^−β
 """
 
-from __future__ import annotations
-
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
 
 from agents.prioritized import PRIORITY_FLOOR
 from dqn_lab.studies.fixed_memory import filled_memory
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm, Measures, Study
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 METHODS = ("weighted", "unweighted")
 SAMPLES = 10_000  # for each seed and shift

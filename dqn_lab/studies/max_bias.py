@@ -4,22 +4,16 @@ From A, right ends the episode with 0. Left leads to B, whose ten actions each e
 reward from N(−0.1, 1). Left is the worse choice, but some action in B always seems good.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm, Measures, Study
 from dqn_lab.studies.table_learner import SmallMDP
-from maze_env.mdp import NORMAL, START
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 A, B, END = range(3)
 LEFT, RIGHT = range(2)
@@ -40,13 +34,7 @@ def make_learner(settings: TabularSettings) -> SmallMDP:
     outcomes[B, :] = END, -0.1, 1, True
     allowed = np.ones((3, ACTIONS_IN_B))
     allowed[A, RIGHT + 1 :] = 0
-    return SmallMDP(settings, outcomes, draw_randoms, allowed)
-
-
-def draw_randoms(rng: np.random.Generator, count: int) -> np.ndarray:
-    randoms = np.zeros((count, 3))
-    randoms[:, START], randoms[:, NORMAL] = A, rng.standard_normal(count)
-    return randoms
+    return SmallMDP(settings, outcomes, allowed)
 
 
 def count_left_turns(learner: SmallMDP, seed: int) -> Measures:

@@ -3,23 +3,18 @@
 A step pays −12 or +10 evenly. In the far corner, any action pays +5 and ends the episode.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm, Measures, Study, even_measuring_steps
 from dqn_lab.studies.table_learner import SmallMDP
-from maze_env.mdp import NEXT, REWARD, START, WAY
+from maze_env.mdp import NEXT, REWARD
 from maze_env.readers import parse_maze
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 GRID = "S..\n...\n..G\n"
 START_STATE, MOVES_TO_GOAL = 0, 4
@@ -40,12 +35,6 @@ def make_outcomes() -> np.ndarray:
     outcomes[..., NEXT], outcomes[..., REWARD] = maze.moves[:, :, None], STEP_REWARDS
     outcomes[maze.terminal] = START_STATE, GOAL_REWARD, 0, True
     return outcomes
-
-
-def draw_randoms(rng: np.random.Generator, count: int) -> np.ndarray:
-    randoms = np.zeros((count, 3))
-    randoms[:, START], randoms[:, WAY] = START_STATE, rng.random(count) < 0.5
-    return randoms
 
 
 def learn_grid(learner: SmallMDP, measured_at: np.ndarray, seed: int) -> Measures:
@@ -82,7 +71,7 @@ class NoisyGrid(Study):
                 epsilon=0,
                 epsilon_rule="visits",
             )
-            learner = SmallMDP(settings, make_outcomes(), draw_randoms)
+            learner = SmallMDP(settings, make_outcomes())
             arms[method] = Arm(partial(learn_grid, learner, self.measured_at), asdict(settings))
         return arms
 

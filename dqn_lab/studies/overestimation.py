@@ -1,18 +1,13 @@
 """DQN and Double DQN against a maze's exact values, as noise is added to every reward."""
 
-from __future__ import annotations
-
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dqn_lab.studies.panel import Panel
 from dqn_lab.studies.planned import MAZE_FLAGS, NETWORK_FLAGS, SMALL_NETWORK, PlannedStudy
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 METHODS = ("dqn", "double")
 NOISES = (0.0, 0.25, 0.5, 1.0, 2.0)

@@ -4,18 +4,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
 
-from dqn_lab.reports import plots
+from dqn_lab.lazy import pd, plots
 from dqn_lab.studies.results import EXACT, Results
 
 REFERENCE: dict[str, Any] = {"color": "0.25", "linewidth": 1.2, "zorder": 3}
 
 
 class Panel:
-    def __init__(self, axes: Axes, results: Results) -> None:
+    def __init__(self, axes: Any, results: Results) -> None:
         self.axes, self.results = axes, results
 
     def label(self, title: str, x: str, y: str = "") -> None:
@@ -42,7 +39,7 @@ class Panel:
             marker = "o" if len(rows) == 1 else ""
             style = plots.line_style(index)
             self.axes.plot(rows["x"], rows["value"], marker=marker, label=label, **style)
-        self.axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        plots.shorten_ticks(self.axes)
         self.axes.legend()
 
     def dots(self, metric: str, labels: dict[str, str]) -> None:

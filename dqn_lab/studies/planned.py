@@ -1,12 +1,10 @@
 """Studies whose runs are those of run_maze.py or run_gym.py, planned from the same flags."""
 
-from __future__ import annotations
-
 import json
 from contextlib import closing
 from dataclasses import fields
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,15 +15,13 @@ from agents.tabular_settings import TabularSettings
 from dqn_lab.errors import UsageError
 from dqn_lab.runs.options import RunOptions
 from dqn_lab.runs.plan import Plan, make_plan, no_effect
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import COMMON_FLAGS, Arm, Measures, Study, measuring_steps, study_flag
 from dqn_lab.tasks.gym.options import GymOptions
 from dqn_lab.tasks.gym.task import GymTask
 from dqn_lab.tasks.maze.options import MazeOptions
 from dqn_lab.tasks.maze.task import MazeTask
 from dqn_lab.tasks.task import Files, Task, Values, names_of
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.results import Results
 
 RUN_FLAGS = frozenset({"agent", "preset", "driver", "steps", "eval_every", "eval_episodes"})
 MAZE_FLAGS, GYM_FLAGS = frozenset(names_of(MazeOptions)), frozenset(names_of(GymOptions))

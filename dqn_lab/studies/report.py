@@ -3,7 +3,7 @@
 from collections import Counter
 
 from dqn_lab.errors import RunFailed, tell
-from dqn_lab.reports import plots
+from dqn_lab.lazy import plots
 from dqn_lab.runs.folder import RunFolder
 from dqn_lab.studies.journal import Journal
 from dqn_lab.studies.panel import Panel

@@ -4,9 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from dqn_lab.errors import UsageError
+from dqn_lab.lazy import pd
 from dqn_lab.reports import statistics
 from dqn_lab.tasks.task import Values
 
@@ -55,7 +55,7 @@ class Results:
         """`runs` are the finished ones, by arm and seed."""
         self.runs, self.seeds = runs, seeds
         self._average = statistics.mean if plain_mean else statistics.interquartile_mean
-        self._parts: dict[tuple[str, str], pd.DataFrame] = {}
+        self._parts: dict[tuple[str, str], Any] = {}
 
     def samples(self, arm: str, measure: str, points: int = 1) -> np.ndarray:
         """[finished seeds, points]."""
@@ -100,10 +100,10 @@ class Results:
         self._parts[metric, method] = pd.concat([earlier, rows], ignore_index=True)
 
     @property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> Any:
         return pd.concat(self._parts.values())[["metric", "method", "x", "value", "low", "high"]]
 
-    def rows(self, metric: str, method: str) -> pd.DataFrame:
+    def rows(self, metric: str, method: str) -> Any:
         """With the mean's standard `error` and the count of `seeds` as further columns."""
         return self._parts[metric, method]
 

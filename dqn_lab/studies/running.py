@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from dqn_lab import studies
 from dqn_lab.errors import RunFailed, advice_to_resume, describe, tell
 from dqn_lab.runs.folder import RunFolder
 from dqn_lab.runs.workers import run_jobs
 from dqn_lab.studies.journal import Journal, Outcomes
 from dqn_lab.studies.planned import code_to_name
+from dqn_lab.studies.report import write_report
 from dqn_lab.studies.study import Measures, Study
 
 
@@ -21,7 +21,7 @@ def run_study(study: Study, folder: RunFolder, scheduler: str | None = None) -> 
             finished = sum(len(journal.finished(arm)) for arm in study.arms)
             tell(f"resuming: {finished:,} of {len(study.arms) * len(study.seeds):,} runs done")
         _run_missing(study, journal, scheduler)
-    studies.report.write_report(study, journal, folder)
+    write_report(study, journal, folder)
 
 
 def _run_missing(study: Study, journal: Journal, scheduler: str | None) -> None:

@@ -1,24 +1,16 @@
-"""What a study consists of: arms to run for each seed, and what to make of the results.
-
-A study's file is quick to import: TensorFlow and Numba load only where a run begins, and
-SciPy, pandas and Matplotlib stay behind `Results` and `Panel`.
-"""
-
-from __future__ import annotations
+"""What a study consists of: arms to run for each seed, and what to make of the results."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from dqn_lab.errors import UsageError, flag
+from dqn_lab.studies.panel import Panel
+from dqn_lab.studies.results import Results
 from dqn_lab.tasks.task import Files, Values
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 Measures = dict[str, Any]  # what one run measured: numbers or arrays, by name
 COMMON_FLAGS = {"seed", "seeds", "pictures"}

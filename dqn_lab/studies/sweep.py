@@ -1,21 +1,17 @@
 """The user's own comparison: every combination of the values that `--vary` lists."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agents.plumbing.fields import SWITCH
 from dqn_lab.errors import UsageError, flag, printable
 from dqn_lab.runs.plan import no_effect
+from dqn_lab.studies.panel import Panel
 from dqn_lab.studies.planned import KINDS, PlannedStudy
+from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm
-
-if TYPE_CHECKING:
-    from dqn_lab.studies.panel import Panel
-    from dqn_lab.studies.results import Results
 
 TRUTH = SWITCH._replace(convert=lambda text: {"true": True, "false": False}.get(text.lower()))
 MOST_BANDS, MOST_CURVES, MOST_ROWS = 4, 7, 10  # in the figure, the best first

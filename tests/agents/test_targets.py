@@ -61,11 +61,14 @@ def test_one_graph_gives_the_double_target_at_any_batch_size():
 
 
 @pytest.mark.parametrize("variant", ["dqn", "double", "rainbow"])
-def test_no_gradient_reaches_the_target_net_or_the_next_state(variant):
+def test_no_gradient_reaches_the_target_net_or_the_next_state(variant, monkeypatch):
+    monkeypatch.setattr(tf.Graph, "finalize", lambda graph: None)
     net = DQN(Box(0, 1, (2,)), Discrete(2), **VARIANTS[variant]).net
     with net.graph.as_default():
-        blocked = tf.gradients(net.update.loss, [*net.weights("target_net"), net.batch.s_next])
-        flowing = tf.gradients(net.update.loss, net.weights("eval_net"))
+        blocked = tf.gradients(
+            net.update.loss, [*tf.trainable_variables("target_net"), net.batch.s_next]
+        )
+        flowing = tf.gradients(net.update.loss, tf.trainable_variables("eval_net"))
     assert len(blocked) == len(flowing) + 1 > 1
     assert all(g is None for g in blocked) and all(g is not None for g in flowing)
 

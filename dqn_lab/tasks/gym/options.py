@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.plumbing.errors import SettingError
-from agents.plumbing.fields import TEXT, Kind, Needs, check_fields, setting, whole
+from agents.plumbing.fields import TEXT, Checked, Kind, Needs, setting, whole
 
 WORDS = {"true": True, "false": False}  # in any letter case
 BOX_ACTIONS = Needs("a Box action", lambda values: values["box_actions"])
@@ -36,7 +36,7 @@ ENV_ARGS = Kind(
 
 
 @dataclass
-class GymOptions:
+class GymOptions(Checked):
     env_id: str = setting(None, TEXT, "such as CartPole-v1, or module:Name-v0 for your own")
     env_arg: dict[str, Any] | None = setting(
         None, ENV_ARGS, "an argument of the environment; may be repeated"
@@ -49,7 +49,7 @@ class GymOptions:
     )
 
     def __post_init__(self) -> None:
-        check_fields(self)
+        super().__post_init__()
         if (self.env_arg or {}).get("render_mode") == "human":
             raise SettingError(
                 "env_arg", "render_mode=human needs a window; policy.gif shows the agent instead"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from agents.plumbing.fields import (
     SHARE,
     TEXT,
+    Checked,
     Needs,
-    check_fields,
     number,
     one_of,
     setting,
@@ -25,15 +25,15 @@ def _fraction(value: str | float) -> float:
 CELL = several(whole(0), "ROW,COL", 2, 2)
 GENERATED = Needs(
     "a generated maze, such as --maze random:21x21",
-    lambda values: values["maze"].startswith("random:"),
+    lambda run: run["maze"].startswith("random:"),
 )
 TIME_TO_CUT = Needs(
-    "a budget of at least that many steps", lambda values: values["time_limit"] <= values["steps"]
+    "a budget of at least that many steps", lambda run: run["time_limit"] <= run["steps"]
 )
 
 
 @dataclass
-class MazeOptions:
+class MazeOptions(Checked):
     maze: str = setting(
         "classic",
         TEXT._replace(metavar="NAME|FILE"),
@@ -66,6 +66,3 @@ class MazeOptions:
     random_starts: float = setting(
         None, SHARE, "share of training episodes that begin on a random cell"
     )
-
-    def __post_init__(self) -> None:
-        check_fields(self)

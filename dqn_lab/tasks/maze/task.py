@@ -6,8 +6,8 @@ from typing import ClassVar
 
 from agents.interfaces import Agent, Simulator, TableSimulator
 from agents.plumbing.errors import SettingError
-from dqn_lab import tasks
 from dqn_lab.errors import UsageError, printable
+from dqn_lab.lazy import table_simulator
 from dqn_lab.tasks.maze.defaults import network_defaults, table_defaults
 from dqn_lab.tasks.maze.evaluator import Evaluator
 from dqn_lab.tasks.maze.options import GENERATED, MazeOptions
@@ -90,7 +90,7 @@ class MazeTask(Task):
 
     def table_simulator(self) -> TableSimulator:
         maze = self.simulator()
-        return tasks.table_simulator.of_mdp(
+        return table_simulator.of_mdp(
             self.mdp.outcomes, maze.draw_randoms, maze.time_limit, maze.steps_are_random
         )
 

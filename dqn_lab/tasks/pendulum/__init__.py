@@ -1,5 +1,5 @@
 """Pendulum as a task for tables. What needs Numba loads on first use."""
 
-from agents.plumbing.lazy import on_first_use
+from dqn_lab.lazy import submodules
 
-__getattr__ = on_first_use(__name__, "dynamics", "env", "scoring")
+__getattr__ = submodules(__name__, "dynamics", "env", "scoring")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agents.plumbing.errors import BadSpace
-from agents.plumbing.fields import MOST_STEPS, check_fields, setting, whole
+from agents.plumbing.fields import MOST_STEPS, Checked, setting, whole
 from agents.plumbing.spaces import MOST_INPUTS
 from agents.tabular_settings import MOST_ENTRIES
 
@@ -11,7 +11,7 @@ EPISODE_STEPS = 200
 
 
 @dataclass
-class PendulumOptions:
+class PendulumOptions(Checked):
     episodes: int = setting(
         5000, whole(1, MOST_STEPS // EPISODE_STEPS), "the budget, in episodes of 200 steps"
     )
@@ -20,7 +20,7 @@ class PendulumOptions:
     torques: int = setting(5, whole(2, 51), "actions, spread evenly from -2 to 2")
 
     def __post_init__(self) -> None:
-        check_fields(self)
+        super().__post_init__()
         states = self.angle_bins * self.speed_bins
         if states > MOST_INPUTS or states * self.torques > MOST_ENTRIES:
             raise BadSpace(
