@@ -6,9 +6,9 @@ python run_gym.py my_module:MyEnv-v0         your own, from this folder or the p
 """
 
 import dqn_lab.cli.startup  # noqa: F401
-from dqn_lab import reports
 from dqn_lab.cli.exits import one_line_errors
 from dqn_lab.cli.flags import read_command
+from dqn_lab.lazy import gym_report
 from dqn_lab.runs.run import Run
 from dqn_lab.runs.seeds import train_seeds
 from dqn_lab.tasks.gym.task import GymTask
@@ -26,7 +26,7 @@ def train(run: Run[GymTask]) -> None:
 
     run.write_summary(task.summarize(agent, run.options.final_episodes))
     if run.options.pictures:
-        reports.gym.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
+        gym_report.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
 
 
 def main(arguments: list[str] | None = None) -> None:

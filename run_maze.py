@@ -6,10 +6,10 @@ python run_maze.py --maze my_maze.txt --solve
 """
 
 import dqn_lab.cli.startup  # noqa: F401
-from dqn_lab import reports
 from dqn_lab.cli.exits import one_line_errors
 from dqn_lab.cli.flags import read_command
 from dqn_lab.cli.solve import solve_maze
+from dqn_lab.lazy import maze_report
 from dqn_lab.runs.run import Run
 from dqn_lab.runs.seeds import train_seeds
 from dqn_lab.tasks.maze.task import MazeTask
@@ -22,6 +22,7 @@ def train(run: Run[MazeTask]) -> None:
     env = MazeEnv(task.maze, **task.env_settings)
 
     # This is `DQN` from agents/dqn.py or, for --agent q-learning and double-q, `TabularAgent`.
+    # With no flags it gets double=True, and the settings in dqn_lab/tasks/maze/defaults.py.
     agent_type = plan.learner.agent_type
     agent = agent_type(env.observation_space, env.action_space, **plan.agent_settings)
 
@@ -36,7 +37,7 @@ def train(run: Run[MazeTask]) -> None:
     # The evaluator knows the exact solution. The agent has never seen it.
     run.write_summary(task.evaluator.summary(agent, run.options.final_episodes))
     if run.options.pictures:
-        reports.maze.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
+        maze_report.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
 
 
 def main(arguments: list[str] | None = None) -> None:

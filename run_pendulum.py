@@ -9,19 +9,18 @@ import dqn_lab.cli.startup  # noqa: F401
 
 # isort: split
 import agents
-from dqn_lab import reports
 from dqn_lab.cli.exits import one_line_errors
 from dqn_lab.cli.flags import read_command
+from dqn_lab.lazy import pendulum_env, pendulum_report
 from dqn_lab.runs.run import Run
 from dqn_lab.runs.seeds import train_seeds
-from dqn_lab.tasks import pendulum
 from dqn_lab.tasks.pendulum.task import PendulumTask
 
 
 def train(run: Run[PendulumTask]) -> None:
     """`run` holds the settings that follow from the flags, and the folder for the results."""
     plan, bins = run.plan, run.task.options.bins
-    env = pendulum.env.binned_pendulum(bins)  # A table needs numbered states and actions.
+    env = pendulum_env.binned_pendulum(bins)  # A table needs numbered states and actions.
 
     agent = agents.TabularAgent(env.observation_space, env.action_space, **plan.agent_settings)
 
@@ -35,7 +34,7 @@ def train(run: Run[PendulumTask]) -> None:
 
     run.write_summary(run.task.summarize(agent, run.options.final_episodes))
     if run.options.pictures:
-        reports.pendulum.draw_run(agent, bins, run.title, run.read_logs(), run.folder.path)
+        pendulum_report.draw_run(agent, bins, run.title, run.read_logs(), run.folder.path)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -25,6 +25,7 @@ With a fan-out above 2, a node has more children, and the same slots are found i
 This file needs NumPy alone and works when copied elsewhere.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,11 +48,12 @@ class SumTree:
             raise ValueError("a sum tree needs a capacity of 1 or more and a fan-out of 2 or more")
         self.capacity, self.fan_out, self.xp = capacity, fan_out, xp
 
-        # From the root's children down to the leaves. Row i holds the children of node i.
+        # From the root's children down to the leaves. Row i holds the children of node i, so
+        # the picture's tree begins [[29, 13]], [[13, 16], [3, 10]]. `put` counts along the rows.
         self.levels: list[Array] = []
         nodes = capacity
         while nodes > 1 or not self.levels:
-            nodes = -(-nodes // fan_out)
+            nodes = math.ceil(nodes / fan_out)
             self.levels.insert(0, xp.zeros((nodes, fan_out), np.float64))
 
         self._largest = np.finfo(np.float64).max / (2 * capacity)  # This keeps the total finite.
@@ -93,8 +95,11 @@ class SumTree:
 
     def draw(self, uniforms: Array) -> Array:
         """One slot from each of n equal parts of the total, given n numbers in [0, 1)."""
-        *_, (slots, _) = self.walk(self.stratify(uniforms))
-        return slots
+        return self._leaves(self.stratify(uniforms))
+
+    def _leaves(self, masses: Array) -> Array:
+        nodes, _ = list(self.walk(masses))[-1]
+        return nodes
 
     def stratify(self, uniforms: Array) -> Array:
         """One mass in each of n equal parts of the total, given n numbers in [0, 1)."""
@@ -129,8 +134,7 @@ class SumTree:
         self._refuse_if_empty()
         if not np.all((masses >= 0) & (masses <= self.total * (1 + 1e-9))):
             raise ValueError(f"masses must lie between 0 and the total, {self.total}")
-        *_, (slots, _) = self.walk(masses)
-        return slots.astype(np.intp)
+        return self._leaves(masses).astype(np.intp)
 
     def sample(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """Draw `count` slots in proportion to their priorities, stratified."""

@@ -28,7 +28,7 @@ class Update(NamedTuple):
 class QGraph:
     """A graph and a session of the agent's own, so that agents never collide."""
 
-    shape_noise = staticmethod(noisy.f)
+    f_of_noise = staticmethod(noisy.f)
 
     def __init__(
         self,
@@ -83,9 +83,9 @@ class QGraph:
         self.update, self.train_op = self.build_update(self.batch, self.noises, self.lr)
         self.copy_op = self.build_target_copy()
 
-    def net(self, scope: str, s: Tensor, epsilon: Tensor) -> Tensor:
+    def net(self, scope: str, s: Tensor, draws: Tensor) -> Tensor:
         """One pass through `eval_net` or `target_net`. Passes in one scope share weights."""
-        noise = noisy.Noise(self.shape_noise(epsilon), self.settings.sigma)
+        noise = noisy.Noise(self.f_of_noise(draws), self.settings.sigma)  # Only --noisy reads it.
         layers = Layers(self.settings, self.encoder.states, self.seed, noise)
         shared = {"reuse": tf.AUTO_REUSE, "use_resource": True, "auxiliary_name_scope": False}
         with tf.variable_scope(scope, **shared), tf.name_scope(f"{scope}/"):
@@ -103,6 +103,7 @@ class QGraph:
         q_eval_next = tf.identity(self.net("eval_net", batch.s_next, noises[0]), "q_eval_next")
         q_next = tf.identity(self.net("target_net", batch.s_next, noises[1]), "q_next")
 
+        # The head (`QHead` in networks.py) builds the target y from these, with targets.py.
         losses, errors = self.head.losses(batch, q_eval, q_eval_next, q_next)
         loss = targets.weighted_mean(losses, batch.weight)
 
@@ -116,7 +117,7 @@ class QGraph:
             # No weight may change while another's gradient still needs it.
             with tf.control_dependencies(gradients):
                 train_op = optimizer.apply_gradients(zip(gradients, weights, strict=True))
-        return Update(loss * self.head.unit**2, errors), train_op
+        return Update(loss * self.head.unit**2, errors), train_op  # in the rewards' own units
 
     def build_target_copy(self) -> tf.Operation:
         """θ_target ← θ_eval."""
@@ -147,6 +148,7 @@ class QGraph:
         return feed_dict
 
     def train(self, feed_dict: dict[Tensor, Any]) -> Update:
+        """Run the ops that `build_update` made."""
         loss, errors, _ = self.run([*self.update, self.train_op], feed_dict)
         return Update(loss, errors)
 

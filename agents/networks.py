@@ -23,12 +23,12 @@ class Layers:
 
         Where x holds state numbers [B], one-hot(x)·W is row x of W.
         """
-        one_hot = x.dtype.is_integer
+        is_numbered = x.dtype.is_integer
         with tf.variable_scope(name):
-            w, b = self._weights(self.states if one_hot else x.shape[-1], units)
+            w, b = self._weights(self.states if is_numbered else x.shape[-1], units)
             if self.settings.noisy:
                 w, b = self.noise.add_to(w, b)
-            return tf.nn.bias_add(tf.gather(w, x) if one_hot else tf.matmul(x, w), b)
+            return tf.nn.bias_add(tf.gather(w, x) if is_numbered else tf.matmul(x, w), b)
 
     def _weights(self, inputs: Tensor, units: int) -> tuple[Tensor, Tensor]:
         self.layers_made += 1
@@ -84,7 +84,7 @@ class QHead:
     def __init__(self, settings: Settings, target: targets.Target | None) -> None:
         self.settings = settings
         self.target = target or (targets.double_target if settings.double else targets.dqn_target)
-        # The net counts in units of a typical reward, so that it learns alike in any units.
+        # The net counts in units of a typical reward, so that it learns alike at any scale.
         self.unit = scale_variable("reward_unit", 1.0) if settings.scale_rewards else 1.0
 
     def outputs(self, features: Tensor, layers: Layers, actions: int) -> Tensor:
@@ -99,9 +99,9 @@ class QHead:
     def losses(
         self, batch: Batch, q_eval: Tensor, q_eval_next: Tensor, q_next: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Each transition's loss and its TD error δ = y − Q_eval(s, a): [B] each."""
+        """Each loss and TD error δ = y − Q_eval(s, a): [B] each. `q_next` is Q_target(s′, ·)."""
         with tf.variable_scope("q_target"):
             y = tf.ensure_shape(self.target(batch, q_eval_next, q_next), [None])
-            q_target = tf.stop_gradient(y, name="y")  # The optimiser must not move the target.
-        td_error = (q_target - targets.pick(q_eval, batch.a)) / self.unit
+            y = tf.stop_gradient(y, name="y")  # The optimiser must not move the target.
+        td_error = (y - targets.pick(q_eval, batch.a)) / self.unit
         return targets.td_loss(td_error, self.settings.loss), td_error

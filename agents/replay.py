@@ -38,7 +38,7 @@ class Batch(NamedTuple):
 class Replay:
     """Draws every transition equally often."""
 
-    xp: Any = np  # The fused driver runs the same lines with NumPy's names on tensors.
+    xp: Any = np  # Read `xp` as `np`. Only the compiled loop puts tensors in its place.
 
     def __init__(self, settings: Settings, encoder: Encoder) -> None:
         self.settings, self.capacity = settings, settings.memory
@@ -63,10 +63,10 @@ class Replay:
         return Transition(*(array[slots] for array in self.arrays))
 
     def sample(self, uniforms: Array, beta: Array) -> tuple[Array, Batch]:
-        """The slots drawn and their batch, given a random number in [0, 1) for each."""
+        """The slots drawn and their batch, given a random u in [0, 1) for each. β is unused."""
         xp = self.xp
         size = xp.asarray(xp.minimum(self.stored, self.capacity), np.float64)
-        slots = xp.astype(uniforms * size, np.int32)
+        slots = xp.astype(uniforms * size, np.int32)  # ⌊u·size⌋
         return slots, self.batch(self.stored, slots, np.ones(uniforms.shape[0], np.float32))
 
     def batch(self, stored: Array, slots: Array, weight: Array) -> Batch:

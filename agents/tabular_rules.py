@@ -69,10 +69,11 @@ def update(
     """A(s, a) += α·(r + γ(1 − done)·B(s′, argmaxₐ A(s′, a)) − A(s, a)).
 
     The coin says which table is A, and B is the other. With one table, A is B: Q-learning.
+    Returns A's number, the argmax, the target, the TD error and α.
     """
     s, a, r, s_next, terminated = transition
     learner = int(coin * len(tables))
-    A, B = tables[learner], tables[-1 - learner]
+    A, B = tables[learner], tables[len(tables) - 1 - learner]
 
     a_next = argmax(A[s_next], allowed_next, uniform)
     target = r if terminated else r + rules.gamma * B[s_next, a_next]

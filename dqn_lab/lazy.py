@@ -1,6 +1,5 @@
 """All that is slow to import. Each loads when the first of its names is used."""
 
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -9,22 +8,30 @@ class LazyModule:
     def __init__(self, name: str) -> None:
         self._name = name
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """A runner's function takes it along to a Dask worker."""
+        return LazyModule, (self._name,)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(import_module(self._name), name)
 
 
-def submodules(package: str, *names: str) -> Callable[[str], Any]:
-    """A `__getattr__` for a package, which gives these of its modules."""
-
-    def find(name: str) -> Any:
-        if name not in names:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return import_module(f"{package}.{name}")
-
-    return find
-
-
 pd, filelock = LazyModule("pandas"), LazyModule("filelock")
-plots = LazyModule("dqn_lab.reports.plots")  # Matplotlib
-table_simulator = LazyModule("dqn_lab.tasks.table_simulator")  # Numba
-corridor = LazyModule("dqn_lab.studies.corridor")  # TensorFlow
+
+# These need Matplotlib.
+plots = LazyModule("dqn_lab.reports.plots")
+gym_report = LazyModule("dqn_lab.reports.gym")
+maze_report = LazyModule("dqn_lab.reports.maze")
+pendulum_report = LazyModule("dqn_lab.reports.pendulum")
+seeds_report = LazyModule("dqn_lab.reports.seeds")
+
+# These need Numba.
+explain_table = LazyModule("dqn_lab.reports.explain_table")
+pendulum_dynamics = LazyModule("dqn_lab.tasks.pendulum.dynamics")
+pendulum_env = LazyModule("dqn_lab.tasks.pendulum.env")
+pendulum_scoring = LazyModule("dqn_lab.tasks.pendulum.scoring")
+table_simulator = LazyModule("dqn_lab.tasks.table_simulator")
+
+# These need TensorFlow.
+corridor = LazyModule("dqn_lab.studies.corridor")
+explain_network = LazyModule("dqn_lab.reports.explain_network")

@@ -15,7 +15,8 @@ agent = DQN(
     hidden=[20],
     lr=0.005,
     epsilon=0.3,
-    horizon=STEPS,  # ε falls from 1 to 0.3 over the first fifth of these steps.
+    horizon=STEPS,  # the length of training, as the schedules see it
+    explore_share=0.2,  # ε falls from 1 to 0.3 over the first fifth of it.
     seed=0,
 )
 

@@ -57,7 +57,7 @@ class FusedLoop(QGraph):
         super().__init__(agent.settings, agent.encoder, 0, **agent.functions)
         self.run([array.variable.initializer for array in self.memory.priorities])
 
-    def shape_noise(self, epsilon: Tensor) -> Tensor:  # type: ignore[override]
+    def f_of_noise(self, epsilon: Tensor) -> Tensor:  # type: ignore[override]
         return tensor_ops.computed_once(noisy.f(epsilon))
 
     def _build_learning(self) -> None:

@@ -51,7 +51,9 @@ class Encoder:
 
         width = spaces.flatdim(observation_space)
         if width > MOST_INPUTS:
-            raise BadSpace(f"an observation has {width:,} values; the limit is {MOST_INPUTS:,}")
+            raise BadSpace(
+                f"an observation has {width:,} values, past the limit of {MOST_INPUTS:,}"
+            )
         self.states = width if isinstance(observation_space, spaces.Discrete) else None
         self.inputs = 1 if self.states else width
         self.dtype = np.float64 if precise and WIDE in str(self.description) else np.float32

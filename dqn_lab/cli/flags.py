@@ -31,6 +31,10 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self._added: set[str] = set()
+        add = self.add_argument
+        add("--out", type=Path, metavar="DIR", help="the folder (a new one under runs/)")
+        add("--resume", type=Path, metavar="DIR", help="go on with what was saved in DIR")
+        add("--scheduler", metavar="ADDRESS", help="send the runs of many seeds to a Dask cluster")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message.removeprefix("argument "))
@@ -83,17 +87,8 @@ def read_command(about: str | None, task_type: type[T], arguments: list[str] | N
     use_one_thread()
     parser = Parser(about)
     add = parser.add_argument
-    folder: dict[str, Any] = {"type": Path, "metavar": "DIR"}
-    add("--out", **folder, help="the run folder (a new one under runs/)")
-    add("--resume", **folder, help="go on with a saved run")
-    add("--evaluate", **folder, help="score and draw a saved run, into a new folder")
-    add(
-        "--seeds",
-        type=reader(SEEDS),
-        metavar="N",
-        help="train N seeds from --seed on, on all cores",
-    )
-    add("--scheduler", metavar="ADDRESS", help="send the seeds to a Dask cluster")
+    add("--evaluate", type=Path, metavar="DIR", help="score and draw a saved run, in a new folder")
+    add("--seeds", type=reader(SEEDS), metavar="N", help="train N seeds, on all cores")
     add("--explain", action="store_true", help="also print one update, number by number")
     for name, meaning in task_type.own_jobs.items():
         add(flag(name), action="store_true", help=meaning)

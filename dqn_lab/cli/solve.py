@@ -1,7 +1,7 @@
 """`--solve`: the exact answer alone."""
 
-from dqn_lab import reports
 from dqn_lab.errors import tell
+from dqn_lab.lazy import maze_report
 from dqn_lab.runs.command import Command
 from dqn_lab.runs.folder import RunFolder
 from dqn_lab.runs.plan import no_effect, resolve
@@ -34,7 +34,7 @@ def solve_maze(command: Command[MazeTask]) -> None:
         {"shortest_path_length": length, "optimal_value": value, "gamma": task.mdp.gamma},
     )
     if plan.run.pictures:
-        reports.maze.draw_solution(
+        maze_report.draw_solution(
             task.maze, solution, f"{task.title}\n{task.describe(training=False)}", folder.path
         )
     print(path_text(task.maze, solution.shortest_path) + task.describe(training=False))

@@ -3,7 +3,6 @@
 import argparse
 import json
 from pathlib import Path
-from typing import Any
 
 from agents import checkpoint
 from agents.settings import Settings
@@ -11,12 +10,12 @@ from agents.tabular_settings import TabularSettings
 from dqn_lab.cli.flags import Parser, reader
 from dqn_lab.errors import UsageError, reading, tell
 from dqn_lab.runs.command import SEEDS
-from dqn_lab.runs.folder import RunFolder, versions
+from dqn_lab.runs.folder import RunFolder, refuse_contradictions, versions
 from dqn_lab.runs.migration import settings_from_format_1
 from dqn_lab.runs.options import RunOptions
 from dqn_lab.studies.catalogue import STUDIES
-from dqn_lab.studies.planned import KINDS, RUN_FLAGS, PlannedStudy, code_to_name
-from dqn_lab.studies.study import Study, study_flag
+from dqn_lab.studies.planned import KINDS, RUN_FLAGS, PlannedStudy
+from dqn_lab.studies.study import Study
 from dqn_lab.tasks.gym.options import GymOptions
 from dqn_lab.tasks.gym.task import GymTask
 from dqn_lab.tasks.maze.options import MazeOptions
@@ -28,19 +27,12 @@ def make_parser(description: str | None) -> Parser:
     parser.usage = "%(prog)s NAME [options]"
     add = parser.add_argument
     add("study", nargs="?", metavar="NAME", help=", ".join(STUDIES))
-    add("--out", type=Path, metavar="DIR", help="the study's folder (a new one under runs/)")
-    add("--resume", type=Path, metavar="DIR", help="go on with a saved study")
     add("--seed", type=reader(SEED), metavar="N", help="the first seed (0)")
     add("--seeds", type=reader(SEEDS), metavar="N", help="runs of each thing that is compared")
-    add("--scheduler", metavar="ADDRESS", help="send the runs to a Dask cluster")
     add("--pictures", action=argparse.BooleanOptionalAction, help="draw report.png")
     add("--env", dest="env_id", metavar="ENV_ID", help="ablation, sweep: in place of a maze")
-    add(
-        "--vary",
-        action="append",
-        metavar="NAME=A,B",
-        help="sweep: a setting and its values; lists are parted by /, as in hidden=32/64,64",
-    )
+    vary = "sweep: a setting and its values; lists are parted by /, as in hidden=32/64,64"
+    add("--vary", action="append", metavar="NAME=A,B", help=vary)
     parser.add_options("each run", RunOptions, skip=names_of(RunOptions) - RUN_FLAGS)
     parser.add_options("a maze", MazeOptions)
     parser.add_options("an environment", GymOptions, skip=["env_id"])
@@ -53,9 +45,7 @@ def open_study(flags: Values) -> tuple[Study, RunFolder]:
     name, out, resume = (flags.pop(key, None) for key in ("study", "out", "resume"))
     if not resume:
         return _begin(name, flags, out)
-    if out and out.resolve() != resume.resolve():
-        raise UsageError("--resume goes on in its own folder, so it takes no --out")
-    folder = RunFolder(resume, resumed=True)
+    folder = RunFolder.to_resume(resume, out)
     return _saved_study(folder, name, flags), folder
 
 
@@ -87,38 +77,22 @@ def _config(study: Study) -> Values:
 
 
 def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
-    config = folder.read_config()
-    if config.get("task") != "study":
-        raise UsageError(f"{folder.path} belongs to run_{config.get('task')}.py")
-    try:
-        study_type, saved = STUDIES[config["study"]], dict(config["flags"])
-        mazes, saved_arms = dict(config["mazes"]), dict(config["arms"])
-        if config["format"] == 1 and issubclass(study_type, PlannedStudy):
-            saved_arms = {arm: settings_from_format_1(saved_arms[arm]) for arm in saved_arms}
-        kinds = KINDS | {"seed": SEED, "seeds": SEEDS}
-        if not all(kinds[key].accepts(saved[key]) for key in kinds.keys() & saved.keys()):
-            raise ValueError
-    except (KeyError, TypeError, ValueError):
-        raise UsageError(f"{folder.path / 'config.json'} is cut short or corrupt") from None
-
-    if name not in (None, study_type.name):
-        raise UsageError(f"{folder.path} holds the study {study_type.name}, not {name}")
-    for key, value in flags.items():
-        if key != "pictures" and _as_saved(value) != saved.get(key):
-            raise UsageError(f"{study_flag(key)} {value} contradicts the saved study")
-    if GymTask.code_to_name(saved).keys() - flags.keys():
-        raise UsageError(
-            f"the saved study has {' '.join(code_to_name(saved))}, which runs code of that name: "
-            "if you trust it, give it again"
-        )
-
+    config = folder.read_config("study")
     with reading(folder.path / "config.json"):
-        study = study_type(saved | flags, mazes, saved_arms)
-        arms = _as_saved(_config(study)["arms"])
-    if not isinstance(study, PlannedStudy) and arms != saved_arms:
-        raise UsageError(f"{folder.path} was begun with other settings: start the study anew")
+        study_type, saved, saved_arms = STUDIES[config["study"]], config["flags"], config["arms"]
+        is_planned, kinds = (
+            issubclass(study_type, PlannedStudy),
+            KINDS | {"seed": SEED, "seeds": SEEDS},
+        )
+        if config["format"] == 1 and is_planned:
+            saved_arms = {arm: settings_from_format_1(saved_arms[arm]) for arm in saved_arms}
+        if not all(kinds[key].accepts(saved[key]) for key in kinds.keys() & saved.keys()):
+            raise ValueError("a flag has a bad value")
+        if name not in (None, study_type.name):
+            raise UsageError(f"{folder.path} holds the study {study_type.name}, not {name}")
+        refuse_contradictions(GymTask, saved, flags, {"pictures"})
+
+        study = study_type(saved | flags, dict(config["mazes"]), saved_arms)
+        if json.loads(json.dumps(_config(study)["arms"])) != saved_arms and not is_planned:
+            raise UsageError(f"{folder.path} was begun with other settings: start the study anew")
     return study
-
-
-def _as_saved(value: Any) -> Any:
-    return json.loads(json.dumps(value))

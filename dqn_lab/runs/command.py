@@ -38,7 +38,7 @@ class Command(Generic[T]):
         if self.evaluate and (self.resume or self.seeds or self.compare or self.explain):
             raise UsageError("--evaluate takes no --resume, --seeds, --compare or --explain")
         if self.resume:
-            self._follow_saved_run(RunFolder(self.resume))
+            self._follow_saved_run(RunFolder.to_resume(self.resume, self.out))
         elif self.out:
             RunFolder(self.out).refuse_if_used()
         if self.compare and self.given.keys() & {"agent", "double"}:
@@ -51,10 +51,7 @@ class Command(Generic[T]):
             raise UsageError("--scheduler shares out several runs, so it needs --seeds")
 
     def _follow_saved_run(self, folder: RunFolder) -> None:
-        if self.out and self.out.resolve() != folder.path.resolve():
-            raise UsageError("--resume goes on in its own folder, so it takes no --out")
-        config = folder.read_config()
-        folder.refuse_links()
+        config = folder.read_config(self.task_type.name)
         seeds, compare = config.get("seeds"), bool(config.get("compare"))
         if seeds is not None and not SEEDS.accepts(seeds):
             raise UsageError(f"{folder.path / 'config.json'} is corrupt: seeds is {seeds!r}")

@@ -25,7 +25,7 @@ class Evaluation(Run[T]):
     """The saved folder is only read. The summary and the pictures go into a new one."""
 
     def __init__(self, task_type: type[T], source: RunFolder, given: Values, out: Path | None):
-        if "seeds" in source.read_config():
+        if "seeds" in source.read_config(task_type.name):
             raise UsageError(f"{source.path} holds several runs: name one of its seed folders")
         relevant = {name: given[name] for name in given.keys() - ONLY_FOR_TRAINING}
         changes = {"pictures": True} | relevant | {"tensorboard": False, "stop_at": None}

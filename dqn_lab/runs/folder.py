@@ -48,6 +48,15 @@ class RunFolder:
             raise UsageError(f"cannot make the folder {out or 'runs'}: {error.strerror}") from error
 
     @classmethod
+    def to_resume(cls, path: Path, out: Path | None) -> Self:
+        if out and out.resolve() != path.resolve():
+            raise UsageError("--resume goes on in its own folder, so it takes no --out")
+        for entry in path.rglob("*"):
+            if entry.is_symlink():  # Writing to it would change a file outside the folder.
+                raise UsageError(f"{entry} is a link, and a run writes only inside its own folder")
+        return cls(path, resumed=True)
+
+    @classmethod
     def create(cls, out: Path | None, plan: Plan, **extra: object) -> Self:
         """A new folder that holds enough for `--resume` to start the run."""
         learner = "compare" if extra.get("compare") else plan.run.agent
@@ -82,12 +91,6 @@ class RunFolder:
         if any(not LEFTOVER.fullmatch(entry.name) for entry in self.path.iterdir()):
             raise UsageError(f"{self.path} is not empty: choose another --out, or use --resume")
 
-    def refuse_links(self) -> None:
-        """Writing to a link in someone else's folder would change a file outside it."""
-        for path in self.path.rglob("*"):
-            if path.is_symlink():
-                raise UsageError(f"{path} is a link, and a run writes only inside its own folder")
-
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system frees the lock when its process dies, however that happens."""
@@ -112,7 +115,7 @@ class RunFolder:
     def write_config(self, plan: Plan, **extra: object) -> None:
         self.write_json("config.json", full_config(plan) | extra)
 
-    def read_config(self) -> Values:
+    def read_config(self, task: str) -> Values:
         path = self.path / "config.json"
         try:
             config = json.loads(path.read_bytes())
@@ -123,6 +126,8 @@ class RunFolder:
             raise UsageError(f"{path} is cut short or corrupt") from None
         if version > checkpoint.FORMAT:
             raise UsageError(f"{path} has the newer format {version}: upgrade dqn-lab")
+        if config.get("task") != task:
+            raise UsageError(f"{self.path} belongs to run_{config.get('task')}.py")
         return config
 
     @property
@@ -142,16 +147,12 @@ class RunFolder:
 
         The checkpoint's copies come first, since the weights belong to them.
         """
-        config = self.read_config()
-        if config.get("task") != task_type.name:
-            raise UsageError(f"{self.path} belongs to run_{config.get('task')}.py")
+        config = self.read_config(task_type.name)
         if not self.checkpoint_path.exists():
             if (self.path / "episodes.csv").exists():
                 raise UsageError(f"{self.path} has lost its {checkpoint.NAME}")
             with reading(self.path):
-                files = {
-                    name: (self.path / name).read_text("utf-8") for name in task_type.file_names
-                }
+                files = {n: (self.path / n).read_text("utf-8") for n in task_type.file_names}
                 return _settings_in(config), files, 0
         state = checkpoint.read(self.path)
         if "run" not in state:
@@ -162,16 +163,7 @@ class RunFolder:
 
 
 def continued_plan(task_type: type[Task], given: Values, files: Files, saved: Values) -> Plan:
-    refuse_unnamed_code(task_type, saved, given)
-    for name, value in given.items():
-        stored = saved.get(name)
-        if name == "env_id" and re.fullmatch(rf"{re.escape(value)}-v\d+", str(stored)):
-            continue
-        if name not in CHANGEABLE and json.loads(json.dumps(value)) != stored:
-            raise UsageError(
-                f"{flag(name)} contradicts the saved run, "
-                f"which has {json.dumps(stored)}, not {json.dumps(value)}"
-            )
+    refuse_contradictions(task_type, saved, given, CHANGEABLE)
     changes = {name: value for name, value in given.items() if name in CHANGEABLE}
     outdated = {name for name in FOLLOW_THE_BUDGET if saved["sources"].get(name) == "derived"}
     if "eval_episodes" in given and "final_episodes" not in given:
@@ -180,12 +172,22 @@ def continued_plan(task_type: type[Task], given: Values, files: Files, saved: Va
     return make_plan(task_type, changes, files, kept)
 
 
-def refuse_unnamed_code(task_type: type[Task], saved: Values, given: Values) -> None:
+def refuse_contradictions(
+    task_type: type[Task], saved: Values, given: Values, changeable: set[str]
+) -> None:
+    """Code that a saved run names must be named again, and other flags must agree with it."""
     for name, words in task_type.code_to_name(saved).items():
         if name not in given:
             raise UsageError(
                 f"the saved run has {' '.join(words)}, which runs code of that name: "
                 "if you trust it, give it again"
+            )
+    for name in given.keys() - changeable:
+        ours, theirs = json.dumps(given[name]), json.dumps(saved.get(name))
+        lacks_version = name == "env_id" and re.sub(r'-v\d+"$', '"', theirs) == ours
+        if json.loads(ours) != saved.get(name) and not lacks_version:
+            raise UsageError(
+                f"{flag(name)} contradicts the saved run, which has {theirs}, not {ours}"
             )
 
 

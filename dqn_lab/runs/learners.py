@@ -12,8 +12,8 @@ from agents.plumbing.errors import BadSpace, NoCompiler
 from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
 from agents.tabular_settings import MOST_ENTRIES, TabularSettings
-from dqn_lab import reports
 from dqn_lab.errors import UsageError, tell
+from dqn_lab.lazy import explain_network, explain_table
 from dqn_lab.tasks.task import Task
 
 MOST_WEIGHTS = 50_000_000  # in one net
@@ -58,7 +58,7 @@ class NetworkLearner:
         return settings.learn_start + rounds * settings.learn_every
 
     def explain(self, agent: Agent, task: Task, seed: int) -> list[str]:
-        return list(reports.explain_network.lines(agent))
+        return list(explain_network.lines(agent))
 
 
 class TableLearner:
@@ -81,7 +81,7 @@ class TableLearner:
 
     def explain(self, agent: Agent, task: Task, seed: int) -> list[str]:
         with task.spare_env() as env:
-            return list(reports.explain_table.lines(agent, env, seed))
+            return list(explain_table.lines(agent, env, seed))
 
 
 def _limit(what: str, count: int, most: int, unit: str) -> None:

@@ -11,8 +11,8 @@ from typing import Any
 from agents import checkpoint
 from agents.plumbing.errors import CheckpointError
 from agents.tabular_settings import TABULAR_VARIANTS
-from dqn_lab import reports
 from dqn_lab.errors import REFUSALS, RunFailed, advice_to_resume, describe, reading, tell
+from dqn_lab.lazy import seeds_report
 from dqn_lab.runs.command import Command
 from dqn_lab.runs.folder import RunFolder, continued_plan, refuse_lower_total
 from dqn_lab.runs.logs import Logs
@@ -38,7 +38,7 @@ def train_seeds(command: Command, train: Train) -> None:
             root.write_config(plan, **_layout(command))
             results = _train_all(command, train, plan, paths)
         if done := [key for key in paths if not isinstance(results[key], RunFailed)]:
-            plan.run.driver = RunFolder(paths[done[0]]).read_config()["driver"]  # the one that ran
+            plan.run.driver = RunFolder(paths[done[0]]).read_config(plan.task.name)["driver"]
             root.write_config(plan, **_layout(command))
         _report(plan, root, paths, {key: results[key] for key in paths})
 
@@ -167,7 +167,7 @@ def _report(plan: Plan, root: RunFolder, paths: dict[Key, Path], results: Result
         logs = {key: Logs(paths[key], plan.task.score_names).read() for key in summaries}
         title = plan.title if len({agent for agent, _ in paths}) == 1 else None
         environments = _count_environments(plan, {key: paths[key] for key in summaries})
-        report = reports.seeds.JointReport(plan.task, title, summaries, logs, environments)
+        report = seeds_report.JointReport(plan.task, title, summaries, logs, environments)
         root.write_text("results.csv", report.table.to_csv(index=False, lineterminator="\n"))
         root.write_json("summary.json", report.summary | {"failed": failures})
         if plan.run.pictures and len(report.table):

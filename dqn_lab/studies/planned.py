@@ -45,8 +45,9 @@ SMALL_NETWORK: Values = {  # spelled out, so that a study does not move with the
     "learn_every": 1,
     "learn_repeats": 1,
 }
+NAME_CODE = {"env_id", "env_arg"}  # These come from the checked flags alone.
 MOST_RUNS = 10_000
-MOST_EVALUATIONS = 1000  # evaluations in a run
+MOST_EVALUATIONS = 1000  # in a run
 
 
 def train(
@@ -116,7 +117,7 @@ class PlannedStudy(Study):
         plan = self.plan(given)
         # A resumed study keeps the settings that it began with, whatever the defaults are now.
         now, saved = json.loads(json.dumps(plan.config())), self.saved_arms.get(name, {})
-        if kept := {key: saved[key] for key in saved.keys() - {"env_id"} if saved[key] != now[key]}:
+        if kept := {key: saved[key] for key in saved.keys() - NAME_CODE if saved[key] != now[key]}:
             plan = self.plan(given := given | kept)
         if plan.task.drawn_from_seed:  # the curves of different mazes must be of one length
             given = given | {"steps": plan.run.steps}

@@ -69,14 +69,11 @@ class GymTask(Task):
         assert self.spec
         module, colon, _ = self.options.env_id.rpartition(":")
         self.title = module + colon + self.spec.id  # with its version, if that was left out
-        entry_point, wrappers = (
-            str(self.spec.entry_point),
-            gymnasium.spec(self.spec.id).additional_wrappers,
-        )
+        entry_point, registered = str(self.spec.entry_point), gymnasium.spec(self.spec.id)
         self.preset_group = self.spec.id if entry_point.startswith("gymnasium.") else ""
         self.time_limit = self.spec.max_episode_steps or 0
-        is_plain_cartpole = entry_point == CARTPOLE and not (self.spec.kwargs or wrappers)
-        self.can_fuse = is_plain_cartpole and self.time_limit > 0
+        is_changed = self.spec.kwargs or registered.additional_wrappers
+        self.can_fuse = entry_point == CARTPOLE and self.time_limit > 0 and not is_changed
 
     @classmethod
     def code_to_name(cls, saved: Values) -> dict[str, list[str]]:

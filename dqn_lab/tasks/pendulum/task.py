@@ -6,7 +6,7 @@ from agents.interfaces import Agent, TableSimulator
 from agents.plumbing.errors import SettingError
 from agents.plumbing.replayable import Env
 from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
-from dqn_lab.tasks import pendulum
+from dqn_lab.lazy import pendulum_dynamics, pendulum_env, pendulum_scoring
 from dqn_lab.tasks.pendulum.options import EPISODE_STEPS, PendulumOptions
 from dqn_lab.tasks.task import Files, Task, Values
 
@@ -35,13 +35,13 @@ class PendulumTask(Task):
         return {"tabular": {"gamma": 0.98}}
 
     def make_env(self) -> Env:
-        return pendulum.env.binned_pendulum(self.options.bins)
+        return pendulum_env.binned_pendulum(self.options.bins)
 
     def table_simulator(self) -> TableSimulator:
-        return pendulum.dynamics.pendulum_simulator(self.options.bins)
+        return pendulum_dynamics.pendulum_simulator(self.options.bins)
 
     def evaluate(self, agent: Agent, episodes: int) -> dict[str, float]:
-        by_start = pendulum.scoring.estimate_and_truth(agent, self.options.bins, episodes)
+        by_start = pendulum_scoring.estimate_and_truth(agent, self.options.bins, episodes)
         learned, earned, returns = (part.mean() for part in by_start)
         return {
             "greedy_return": returns,
@@ -54,8 +54,8 @@ class PendulumTask(Task):
         if not episodes:
             return {"greedy_return": None}
         return self.evaluate(agent, episodes) | {
-            "greedy_return": pendulum.scoring.gymnasium_return(agent, self.options.bins, episodes),
-            "ceiling_return": pendulum.scoring.ceiling_return(self.options.torques, episodes),
+            "greedy_return": pendulum_scoring.gymnasium_return(agent, self.options.bins, episodes),
+            "ceiling_return": pendulum_scoring.ceiling_return(self.options.torques, episodes),
         }
 
     def verdict(self, summary: Values, config: Values) -> str:

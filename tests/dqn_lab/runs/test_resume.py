@@ -158,7 +158,6 @@ def test_the_first_command_may_be_repeated_with_resume():
         ("maze --resume a --steps 100", "past the new total"),
         ("maze --resume a --out b", "--out"),
         ("maze --evaluate a --slip 0", "--slip contradicts"),
-        ("pendulum --resume a --compare", "--compare contradicts"),
         ("pendulum --resume a", "run_maze.py"),
         ("maze --resume b", "no run folder"),
     ],
@@ -166,6 +165,11 @@ def test_the_first_command_may_be_repeated_with_resume():
 def test_flags_that_contradict_the_saved_run_are_refused(command, cause):
     run(f"{TABLE} --out a")
     assert cause in refused(command)
+
+
+def test_a_single_run_cannot_turn_into_a_comparison():
+    run(f"{PENDULUM} --out a")
+    assert "--compare contradicts" in refused("pendulum --resume a --compare")
 
 
 @pytest.mark.parametrize("job", ["--resume", "--evaluate"])
@@ -218,7 +222,9 @@ def test_a_newer_config_and_lost_files_are_refused():
 
 
 @posix_only
-@pytest.mark.parametrize("name", ["episodes.csv", ".partial", "report.png", "tensorboard"])
+@pytest.mark.parametrize(
+    "name", ["episodes.csv", ".checkpoint.npz.partial", "report.png", "tensorboard"]
+)
 def test_a_link_in_the_folder_is_not_written_through(name):
     run(f"{TABLE} --out a")
     Path("precious").write_text("keep " * 10_000)

@@ -1,6 +1,7 @@
 """`--seeds` and `--compare`."""
 
 import json
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -59,6 +60,8 @@ def test_interrupted_seeds_resume_and_a_failed_one_is_shown():
     saved = [checkpoint.read(path.parent) for path in Path("a").glob("*/checkpoint.npz")]
     total = max(state["agent"]["steps"] for state in saved) + 1000
     assert total > 1000
+    Path("a/seed-1").mkdir(exist_ok=True)  # With one core, it has not begun.
+    shutil.copy("a/seed-0/config.json", "a/seed-1")
     Path("a/seed-1/checkpoint.npz").write_bytes(b"damaged")
     ended = attempt(f"maze --resume a --steps {total}")
     assert ended.status == 1

@@ -181,7 +181,7 @@ def test_resuming_refuses_what_does_not_fit(command, tmp_path):
     command("noisy-grid --out a", interrupt_after=0)
     assert "is not empty" in refusal("noisy-grid --out a")
     assert "holds the study noisy-grid" in refusal("max-bias --resume a")
-    assert "--seeds 5 contradicts" in refusal("--resume a --seeds 5")
+    assert "--seeds contradicts" in refusal("--resume a --seeds 5")
     with running.RunFolder(tmp_path / "a").locked():
         assert "another process" in refusal("--resume a")
     (tmp_path / "a/runs.jsonl").write_text("{]\n")
@@ -224,7 +224,7 @@ def test_failed_runs_are_shown_and_an_own_module_must_be_named_again(
 
     status, _, err = command("--resume a")
     assert status == 2
-    assert "--env fragile:Fragile-v0, which runs code" in err
+    assert "fragile:Fragile-v0, which runs code" in err
     assert command(f"--resume a {env}")[0] == 1
     assert command.seeds_run == [1, 1]
 
