@@ -123,7 +123,7 @@ class Calibration:
         centre = seen.mean if afresh else now["centre"]
         rms, reach = seen.rms(centre), np.maximum(seen.high - centre, centre - seen.low)
         fitting = np.where(seen.low < seen.high, np.maximum(rms, (seen.high - seen.low) / 8), 1)
-        widened = np.maximum.reduce([now["spread"], rms / 4, reach / 32])
+        widened = np.maximum.reduce([now["spread"], rms / 16, reach / 64])
         spread = np.where(afresh | was_constant, fitting, widened)
         self.variables.write({"centre": centre, "spread": spread})
 

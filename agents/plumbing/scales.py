@@ -8,7 +8,7 @@ from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
 from agents.tf1 import Tensor, tf
 
-INPUT_LIMIT = 50.0  # in spreads; it guards the net until the next calibration
+INPUT_LIMIT = 100.0  # in spreads; it guards the net until the next calibration
 
 
 def scale_variable(name: str, value: Any, dtype: Any = np.float32) -> tf.Variable:
