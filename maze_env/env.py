@@ -29,6 +29,7 @@ class MazeEnv(gymnasium.Env[Any, Any]):
         *,
         start: Cell | None = None,
         goal: Cell | None = None,
+        legend: str | None = None,
         rewards: str | None = None,
         gamma: float | None = None,
         slip: float = 0,
@@ -39,7 +40,7 @@ class MazeEnv(gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
     ) -> None:
         name = maze if isinstance(maze, str) else ""
-        self.maze = maze if isinstance(maze, Maze) else load_maze(maze, start, goal)
+        self.maze = maze if isinstance(maze, Maze) else load_maze(maze, start, goal, legend=legend)
         rewards = rewards or defaults.default_rewards(name)
         if gamma is None:
             gamma = defaults.default_gamma(name, self.maze, rewards, slip)

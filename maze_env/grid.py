@@ -28,6 +28,8 @@ def check_size(rows: int, columns: int) -> None:
 class Maze:
     """The states are the cells that can be reached from the start, numbered row by row."""
 
+    legend = ""  # how its file was read
+
     def __init__(self, grid: np.ndarray, start: Cell) -> None:
         grid = grid.copy()
         grid[start] = FLOOR  # as in a file, where S leaves no room for another symbol

@@ -6,15 +6,16 @@ import re
 
 import numpy as np
 
-from maze_env import drawn_grids
+from maze_env import arrays, drawn_grids
 from maze_env.built_in import BUILT_IN
-from maze_env.drawn_grids import GOALS, STARTS, Row
+from maze_env.drawn_grids import Row
 from maze_env.generator import generate
 from maze_env.grid import (
     FLOOR,
     GOAL,
     LONGEST_SIDE,
     PIT,
+    RISKY,
     TOO_LARGE,
     WALL,
     Cell,
@@ -22,12 +23,21 @@ from maze_env.grid import (
     MazeError,
     check_size,
 )
+from maze_env.legend import BLANK, PIXELS, Legend
 
 # Bounds that refuse a huge file early. They leave room for separators and blank lines.
 MOST_BYTES, MOST_LINES, LONGEST_LINE = 8 * LONGEST_SIDE**2, 4 * LONGEST_SIDE, 32 * LONGEST_SIDE
 MAP_HEADER = re.compile(r"type\s+\w+|(height|width)\s+(\d{1,9})|map", re.IGNORECASE)
 # Moving AI terrain: ground, ground, swamp; out of bounds twice, trees, water.
 MAP_LEGEND = {**dict.fromkeys(".GS", FLOOR), **dict.fromkeys("@OTW", WALL)}
+# Without a G, a lone F becomes the goal.
+KINDS = {
+    **dict.fromkeys(".SF ", FLOOR),
+    **dict.fromkeys("GBE", GOAL),
+    "#": WALL,
+    "H": PIT,
+    "~": RISKY,
+}
 
 
 def load_maze(
@@ -38,17 +48,19 @@ def load_maze(
     seed: int = 0,
     loops: float = 0,
     pits: float = 0,
+    legend: str | None = None,
 ) -> Maze:
     """A built-in maze, `random:ROWSxCOLUMNS` or a file. `start` and `goal` replace its own."""
     name = os.fspath(source)
     try:
         if name in BUILT_IN:
-            text = BUILT_IN[name].text
-        elif name.startswith("random:"):
-            text = _generate(name, seed, loops, pits).text()
-        else:
-            text = _read_text(name)
-        return parse_maze(text, start, goal)
+            return parse_maze(BUILT_IN[name].text, start, goal)
+        if name.startswith("random:"):
+            return parse_maze(_generate(name, seed, loops, pits).text(), start, goal)
+        sheet = _read_file(os.path.expanduser(name), legend or "")
+        maze = _with_ends(sheet, start, goal)
+        maze.legend = sheet.legend
+        return maze
     except MazeError as error:
         raise MazeError(f"{name}: {error}") from None
 
@@ -60,34 +72,59 @@ def _generate(name: str, seed: int, loops: float, pits: float) -> Maze:
     return generate(int(size[1]), int(size[2]), seed, loops, pits)
 
 
-def _read_text(name: str) -> str:
+def _read_file(name: str, legend: str) -> "_Sheet":
+    """The contents say what kind of file it is, whatever its name."""
     try:
-        with open(os.path.expanduser(name), "rb") as file:
+        with open(name, "rb") as file:
             data = file.read(MOST_BYTES + 1)
     except FileNotFoundError:
         raise MazeError(f"no such file, and no built-in maze ({', '.join(BUILT_IN)})") from None
     except OSError as error:
         raise MazeError(f"cannot be read: {error.strerror}") from None
+    if data.startswith(b"\x93NUMPY"):
+        return _from_cells(arrays.npy_cells(name), Legend(legend))
     if len(data) > MOST_BYTES:
         raise MazeError(f"{TOO_LARGE}, or {MOST_BYTES >> 20} MiB")
-    # Every symbol is ASCII, so a title in another code page may safely come out garbled.
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    if "\0" in text:
-        raise MazeError("this is not a text file: save a spreadsheet as CSV")
-    return text
+    if data.startswith(b"\x89PNG"):
+        return _from_cells(arrays.png_cells(data), Legend(legend, PIXELS))
+    return _from_text(data.decode(json.detect_encoding(data), errors="replace"), Legend(legend))
 
 
-def parse_maze(text: str, start: Cell | None = None, goal: Cell | None = None) -> Maze:
+def parse_maze(
+    text: str, start: Cell | None = None, goal: Cell | None = None, legend: str = ""
+) -> Maze:
     """The maze in `text`, in any of the formats. `start` and `goal` replace its own."""
-    lines = _split_lines(text)
-    if _is_map(lines):
-        sheet = _Sheet(_map_rows(lines), MAP_LEGEND)
-        if start is None or goal is None:
-            missing = "start" if start is None else "goal"
-            raise MazeError(f"no {missing}: a .map file marks none, so give --{missing} ROW,COL")
-    else:
-        sheet = _Sheet(drawn_grids.find_rows(lines), drawn_grids.LEGEND)
+    return _with_ends(_from_text(text, Legend(legend)), start, goal)
 
+
+def _from_text(text: str, legend: Legend) -> "_Sheet":
+    if "\0" in text:
+        raise MazeError("this is not text, .npy or PNG: save a spreadsheet as CSV")
+    if arrays.JSON_LISTS.match(text):
+        return _from_cells(arrays.json_cells(text), legend)
+    lines = _split_lines(text)
+    if not _is_map(lines):
+        return _Sheet(drawn_grids.find_rows(lines, legend), KINDS, legend.text())
+    if legend.given:
+        raise MazeError("a .map file has its own symbols, so it takes no --legend")
+    return _Sheet(_map_rows(lines), MAP_LEGEND)
+
+
+def _from_cells(cells: list[list[str]], legend: Legend) -> "_Sheet":
+    """A row counts as a line in messages."""
+    legend.adapt(["".join(row) for row in cells], one_character_each=False)
+    rows = [Row(line, legend.translate(row, line)) for line, row in enumerate(cells, start=1)]
+    legend.check(blanks_are_cells=any(BLANK in row.cells for row in rows))
+    drawn_grids.check_lengths(rows, [len(row.cells) for row in rows])
+    if not rows[0].cells:
+        raise MazeError("the file holds no grid")
+    return _Sheet(rows, KINDS, legend.text())
+
+
+def _with_ends(sheet: "_Sheet", start: Cell | None, goal: Cell | None) -> Maze:
+    if sheet.kinds is MAP_LEGEND and (start is None or goal is None):
+        missing = "start" if start is None else "goal"
+        raise MazeError(f"no {missing}: a .map file marks none, so give --{missing} ROW,COL")
     start = sheet.marked_start() if start is None else sheet.free_cell("start", start)
     goals = sheet.marked_goals() if goal is None else np.array([sheet.free_cell("goal", goal)])
     sheet.grid[sheet.grid == GOAL] = FLOOR
@@ -144,12 +181,12 @@ def _map_rows(lines: list[str]) -> list[Row]:
 class _Sheet:
     """A grid that still knows where in the file each cell stood."""
 
-    def __init__(self, rows: list[Row], legend: dict[str, int]) -> None:
+    def __init__(self, rows: list[Row], kinds: dict[str, int], legend: str = "") -> None:
         check_size(len(rows), len(rows[0].cells))
-        self.rows = rows
+        self.rows, self.kinds, self.legend = rows, kinds, legend
         self.symbols = np.array([row.cells for row in rows]).view("U1").reshape(len(rows), -1)
         self.grid = np.zeros(self.symbols.shape, np.int8)
-        for symbol, kind in legend.items():
+        for symbol, kind in kinds.items():
             self.grid[self.symbols == symbol] = kind
 
     def find(self, symbols: str) -> np.ndarray:
@@ -161,7 +198,7 @@ class _Sheet:
         return f"line {row.line}, column {row.first_column + cell[1]}"
 
     def marked_start(self) -> Cell:
-        starts = self.find(STARTS)
+        starts = self.find("S")
         if len(starts) == 0:
             raise MazeError("no start: mark one with S, or give --start ROW,COL")
         if len(starts) > 1:
@@ -170,7 +207,7 @@ class _Sheet:
 
     def marked_goals(self) -> np.ndarray:
         """[count, 2]. All have one letter. F is floor beside a G, and the finish otherwise."""
-        letters = GOALS if "G" in self.symbols else GOALS + "F"
+        letters = "GBE" if "G" in self.symbols else "GBEF"
         goals = {letter: cells for letter in letters if len(cells := self.find(letter))}
         if not goals:
             raise MazeError("no goal: mark one with G, or give --goal ROW,COL")

@@ -11,8 +11,8 @@ from maze_env.solver import solve
 
 # The flags that shape the maze, its solution or its picture.
 RELEVANT = {
-    "maze", "start", "goal", "loops", "pits", "maze_seed", "rewards", "slip", "gamma", "preset",
-    "pictures",
+    "maze", "legend", "start", "goal", "loops", "pits", "maze_seed", "rewards", "slip", "gamma",
+    "preset", "pictures",
 }  # fmt: skip
 
 
@@ -25,6 +25,8 @@ def solve_maze(command: Command[MazeTask]) -> None:
     for name in sorted(given.keys() - RELEVANT - ({"seed"} if task.drawn_from_seed else set())):
         tell(no_effect(name, "a run that trains, which --solve does not"))
     folder = RunFolder.new(command.out, f"{task.title}-solved")
+    for notice in plan.idle_notices():
+        tell(notice)
     solution = solve(task.mdp)
     length, value = solution.shortest_path_length, float(solution.v[task.maze.start_state])
 

@@ -75,9 +75,11 @@ class Plan:
 
     def notices(self) -> list[str]:
         """What the user should hear before the run begins."""
+        return self.task.notices() + self.idle_notices() + self.budget_notices()
+
+    def idle_notices(self) -> list[str]:
         idle = self.idle_settings().items()
-        lines = [no_effect(name, needs) for name, needs in idle if self.sources[name] == "flag"]
-        return lines + self.budget_notices()
+        return [no_effect(name, needs) for name, needs in idle if self.sources[name] == "flag"]
 
     def budget_notices(self) -> list[str]:
         if (first := self.settings.first_update) <= self.run.steps:

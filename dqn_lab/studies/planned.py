@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 from dataclasses import fields
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -79,6 +79,11 @@ class PlannedStudy(Study):
     gives_verdicts = True
     plans: dict[str, Plan]  # by arm, for the first seed
 
+    @cached_property
+    def _of_files(self) -> list[str]:
+        """The notices from reading them."""
+        return []
+
     def plan_arms(self, arms: dict[str, Values]) -> dict[str, Arm]:
         """`arms` holds each arm's flags."""
         self.check_size(len(arms))
@@ -107,10 +112,12 @@ class PlannedStudy(Study):
         key = " ".join(
             [maze, *(f"{cell}={list(given[cell])}" for cell in ("start", "goal") if cell in given)]
         )
+        key += f" {given['legend']}" if "legend" in given else ""
         files = {"maze.txt": self.mazes[key]} if key in self.mazes else {}
         plan = make_plan(task_type, given | {"seed": self.seeds[0]}, files)
         if isinstance(plan.task, MazeTask) and not plan.task.is_generated:
             self.mazes[key] = plan.task.files["maze.txt"]
+            self._of_files.extend(plan.task.notices())
         return plan
 
     def _plan_arm(self, name: str, given: Values) -> Arm:
@@ -136,7 +143,7 @@ class PlannedStudy(Study):
         idle = self.idle_in_every_arm()
         lines = [no_effect(name, idle[name]) for name in idle if name in self.given]
         late = (line for plan in self.plans.values() for line in plan.budget_notices())
-        return lines + list(dict.fromkeys(late))
+        return self._of_files + lines + list(dict.fromkeys(late))
 
     def footnotes(self) -> list[str]:
         drawn = [plan for plan in self.plans.values() if plan.task.drawn_from_seed]

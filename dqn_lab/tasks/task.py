@@ -66,6 +66,10 @@ class Task(ABC):
         """Take up the final settings."""
         self.options = build(self.options_type, values)
 
+    def notices(self) -> list[str]:
+        """What the user should hear of it before a run begins."""
+        return []
+
     def facts(self) -> Values:
         """What the settings' `Needs` ask about the task."""
         return {"discrete": True}

@@ -29,6 +29,9 @@ def each_line(template):
 DIGITS = {".": "0", "#": "1"}
 FORMATS = {
     "ours": (OPEN, OPEN),
+    "X and O": (separated(WALLED, "", dict(zip("#.SG", "XOAB", strict=True))), WALLED),
+    "stars": (separated(WALLED, "", {"#": "*", ".": " "}), WALLED),
+    "posts": ("+--+\n|S |\n+- +\n|G |\n+--+\n", "####\n#S.#\n##.#\n#G.#\n####\n"),
     "frozen lake": ("SFFF\nFHFH\nFFFH\nHFFG\n", LAKE),
     "spaces": (WALLED.replace(".", " "), WALLED),
     "percent, A and B": (separated(WALLED, "", dict(zip("#.SG", "% AB", strict=True))), WALLED),
@@ -60,6 +63,7 @@ HABITS = {
     "blank lines between": each_line("{}\n"),
     "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "title and gap": lambda text: f"Type A\nby Ann, 2020-01-01\n\n{text}",
+    "footer": "{}\n=====\nShortest way: 6\n".format,
     **{f"title {title!r}": f"{title}\n{{}}".format for title in TITLES},
 }
 
@@ -98,6 +102,7 @@ def test_encodings_and_any_file_name(tmp_path, encoding):
         ("S..\n    ..G\n", "S..\n..G\n"),
         ("S\n.\nG\n", "S\n.\nG\n"),
         ("G.S.G", "G.S.G\n"),
+        ("S,0,1\n0,0,0\n1,0,G\n", "S.#\n...\n#.G\n"),  # These are no labels.
     ],
 )
 def test_blanks_and_edges(text, clean):
@@ -117,11 +122,17 @@ def test_blanks_and_edges(text, clean):
         ("SHG\n", "unreachable"),
         ("SFF\nFFF\n", "more than one F"),
         ("S.E\n..G\n", r"both G \(line 2, column 3\) and E \(line 1, column 3\)"),
-        ("S...\n..x.\n...G\n", "line 2, column 3: unknown symbol 'x'"),
+        ("S..#\n..x.\n...G\n", "line 2, column 3: unknown symbol 'x'"),
         ("S...\n....\n.,.G\n", "line 3, column 2: unknown symbol ','"),
         ("S,0,0\n0,11,0\n0,0,G\n", "line 2, column 2: unknown symbol '11'"),
         ("S . . .\n. ... .\n. . . G\n", "line 2, column 2: unknown symbol '...'"),
-        ("S..\n..G\nThe end\n", "line 3, column 1: unknown symbol"),
+        ("S..\nThe end\n..G\n", "line 2, column 1: unknown symbol"),
+        ("S?.\n.2G\n", r"unknown symbols '\?', '2'. Give --legend 'KIND=\?,KIND=2'"),
+        ("00000\n0S G0\n00000\n", "would both be floor. Give --legend KIND=space,KIND=0"),
+        ("7\nS..\n..G\n", "line 1, column 1: unknown symbol '7'"),
+        ("[[0, 1], [0]]", "line 2 has 1 cells"),
+        ("[[0, 1], [0, 0]", "not valid JSON"),
+        ("[[], []]", "no grid"),
         ("S.\t.\n....\n...G\n", r"line 1, column 3: unknown symbol '\\t'"),
         ("S  #\n\t#\n   G\n", "line 2, column 1: a tab"),
         ("S..\n....\n...G\n", "line 1 has 3 cells, but other rows have 4"),
@@ -134,7 +145,7 @@ def test_blanks_and_edges(text, clean):
         ("S  # \n # G \n", "column 5: floor, or a trailing space"),
         ("# # #\nS   G\n", "floor, or spacing"),
         ("# # # #\n# S  G#\n# # # #\n", "floor, or spacing"),
-        ("S ..\n..G\n", "line 2 has 3 cells"),
+        ("S ..\n.#G\n", "line 2 has 3 cells"),
         ("Maze,,\n,,\nS,,G\n", "line 2 is empty"),
         ("S,#,\n,G,\n", "line 1, column 3: this column is empty"),
         ("S,,\n,#,G\n,,\n", "line 3 is empty"),
@@ -152,16 +163,18 @@ def test_a_bad_or_ambiguous_maze_names_its_cause(text, message):
 @pytest.mark.parametrize("title", ["", "Maze\n\n"])
 def test_a_mistyped_first_row_is_no_title(title, first_row):
     with pytest.raises(MazeError, match=f"line {3 if title else 1}, column .: unknown"):
-        parse_maze(f"{title}{first_row}\nS...\n...G\n")
+        parse_maze(f"{title}{first_row}\nS..#\n...G\n")
+    with pytest.raises(MazeError, match=f"line {5 if title else 3}, column .: unknown"):
+        parse_maze(f"{title}S..#\n...G\n{first_row}\n")
 
 
 @pytest.mark.parametrize("first_row", ["0,wall,0", "0,O,1", ",x,", "0,0,0,,note"])
 def test_a_mistyped_first_row_of_a_sheet_is_no_title(first_row):
     with pytest.raises(MazeError, match=r"line 1, column .: unknown"):
-        parse_maze(f"{first_row}\nS,0,0\n0,0,G\n")
+        parse_maze(f"{first_row}\nS,0,1\n0,0,G\n")
 
 
-@given(st.sampled_from(list(FORMATS)), st.sampled_from("xqOoi2-?é"), st.booleans(), st.data())
+@given(st.sampled_from(list(FORMATS)), st.sampled_from("qi2?é"), st.booleans(), st.data())
 def test_a_stray_key_anywhere_is_reported_on_its_line(name, key, replaces, data):
     text, _ = FORMATS[name]
     at = data.draw(st.sampled_from([i for i, old in enumerate(text) if old != "\n"]))
@@ -221,7 +234,7 @@ def test_a_misplaced_start_or_goal(cells, message):
 MAP = "type octile\nheight 2\nwidth 5\nmap\n.GS..\n@OTW.\n"
 
 
-@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize("habit", [habit for habit in HABITS if habit != "footer"])
 def test_a_map_file_with_all_its_terrain(habit):
     assert parse_maze(HABITS[habit](MAP), (0, 0), (1, 4)).text() == "S....\n####G\n"
 

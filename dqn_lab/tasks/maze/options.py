@@ -14,6 +14,7 @@ from agents.plumbing.fields import (
     whole,
 )
 from dqn_lab.tasks.task import SEED
+from maze_env.built_in import BUILT_IN
 from maze_env.mdp import REWARD_KINDS
 
 
@@ -27,6 +28,7 @@ GENERATED = Needs(
     "a generated maze, such as --maze random:21x21",
     lambda run: run["maze"].startswith("random:"),
 )
+A_FILE = Needs("a maze file", lambda run: not (run["maze"] in BUILT_IN or GENERATED.holds(run)))
 TIME_TO_CUT = Needs(
     "a budget of at least that many steps", lambda run: run["time_limit"] <= run["steps"]
 )
@@ -38,6 +40,12 @@ class MazeOptions(Checked):
         "classic",
         TEXT._replace(metavar="NAME|FILE"),
         "classic, two-pits, risky, dyna, cliff, random:21x21 or a file",
+    )
+    legend: str | None = setting(
+        None,
+        TEXT._replace(metavar="KIND=SYMBOL,..."),
+        "what the file's symbols mean, as in wall=X,floor=O; also start, goal and pit",
+        A_FILE,
     )
     start: tuple[int, int] | None = setting(None, CELL, "the start, counted from 0 at the top left")
     goal: tuple[int, int] | None = setting(None, CELL, "the goal, in place of those that are drawn")

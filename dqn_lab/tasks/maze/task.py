@@ -49,6 +49,7 @@ class MazeTask(Task):
                 seed=chosen.get("seed", 0) if options.maze_seed is None else options.maze_seed,
                 loops=options.loops,
                 pits=options.pits,
+                legend=options.legend,
             )
         self.title, self.files = printable(Path(options.maze).name), {"maze.txt": self.maze.text()}
 
@@ -62,6 +63,9 @@ class MazeTask(Task):
             shared["maze_seed"] = lambda values: values["seed"]
         layers = {"network": network_defaults(self.mdp), "tabular": table_defaults(self.mdp)}
         return {learner: values | shared for learner, values in layers.items()}
+
+    def notices(self) -> list[str]:
+        return [f"{self.title} is read as {self.maze.legend}"] if self.maze.legend else []
 
     def facts(self) -> Values:
         return {"discrete": self.options.observation == "one-hot"}
@@ -124,4 +128,4 @@ class MazeTask(Task):
             parts.append(f"{options.observation} observations")
         if training and options.random_starts:
             parts.append(f"{options.random_starts:.0%} random starts in training")
-        return "; ".join(parts)
+        return "; ".join(parts + [f"legend {self.maze.legend}"] * bool(self.maze.legend))
