@@ -18,8 +18,8 @@ def block(heading: str, columns: dict[str, Any]) -> Iterator[str]:
 
 def _cells(column: Any) -> list[str]:
     """Three decimals, unless they would show next to nothing of the column's numbers."""
-    numbers = np.asarray(column)
-    is_tiny = numbers.dtype.kind == "f" and 0 < np.abs(numbers).max() < 0.01
+    numbers = np.asarray([value for value in column if not isinstance(value, str)])
+    is_tiny = numbers.dtype.kind == "f" and 0 < np.abs(numbers).max(initial=0) < 0.01
     return [_cell(value, " z.2e" if is_tiny else " z.3f") for value in column]
 
 
