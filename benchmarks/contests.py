@@ -59,7 +59,7 @@ def seeds(bench: Bench, report: Report) -> None:
         f"run_gym.py CartPole-v1 --agent double --preset none --seeds {SEEDS} --hidden 64,64 "
         f"--steps {STEPS_PER_SEED} --memory {work.memory} --batch-size {work.batch_size} "
         f"--learn-start 32 --learn-every 1 --no-normalize --epsilon {protocol.EPSILON} "
-        f"--eval-episodes 0 --no-pictures --out {OUT}"
+        f"--no-scale-rewards --eval-episodes 0 --no-pictures --out {OUT}"
     )
     result = Result("run_gym.py --seeds 16", workers)
     with ExitStack() as stack:

@@ -90,18 +90,17 @@ class Rig(gymnasium.Env):
 
 
 class Dice(gymnasium.Env):
-    """Seven throws, from every generator but its own."""
+    """Seven throws, from every kind of generator. It does not pass its seed on."""
 
     observation_space, action_space = Discrete(6), Discrete(2)
 
     def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
         self.throws, self.rng = 0, np.random.default_rng()
         return random.randrange(6), {}
 
     def step(self, action):
         self.throws += 1
-        r = action + np.random.rand() + self.rng.random()
+        r = action + np.random.rand() + self.rng.random() + self.np_random.random()
         return random.randrange(6), r, self.throws == 7, False, {}
 
 

@@ -52,5 +52,6 @@ class Seeded(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.episodes_since += 1
         if seed is not None:
             self.last_seed, self.episodes_since = seed, 1
+            self.np_random = np.random.default_rng(seed)  # `reset` may not pass its seed on.
         with seeded(self.last_seed, self.episodes_since):
             return self.env.reset(seed=seed, options=options)
