@@ -1,5 +1,6 @@
 """Small environments with the habits of real ones. Commands name them as `habits:Quiz-v0`."""
 
+import collections
 import random
 
 import gymnasium
@@ -69,7 +70,8 @@ class Rig(gymnasium.Env):
     observation_space, action_space = Discrete(1), Discrete(2)
     machine = {"ticks": 0, "owner": None}  # noqa: RUF012
 
-    def __init__(self, locked=False, copyable=True):
+    def __init__(self, locked=False, copyable=True, steps=12):
+        self.steps = steps
         if locked and self.machine["owner"]:
             raise OSError("the machine is taken")
         self.machine["owner"] = True
@@ -83,7 +85,7 @@ class Rig(gymnasium.Env):
     def step(self, action):
         self.machine["ticks"] += 1
         self.np_random.random()
-        return 0, 1.0, self.machine["ticks"] >= 12, False, {}
+        return 0, 1.0, self.machine["ticks"] >= self.steps, False, {}
 
     def close(self):
         self.machine["owner"] = None
@@ -109,8 +111,11 @@ class Doors(gymnasium.Env):
 
     observation_space, action_space = Discrete(1), Discrete(8)
 
-    def __init__(self):
-        self.door = np.random.default_rng().integers(8)
+    def __init__(self, by="numpy"):
+        generators = {"python": random.Random, "system": random.SystemRandom}
+        self.door = (
+            np.random.default_rng().integers(8) if by == "numpy" else generators[by]().randrange(8)
+        )
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -137,6 +142,22 @@ class OneArray(gymnasium.Env):
         return self.place, float(self.place[0] == 2), self.place[0] == 2, False, {}
 
 
+class Shifting(gymnasium.Wrapper):
+    """Pays a bonus that fades with each action's count, and moves the door once."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.counts = collections.Counter()
+
+    def step(self, action):
+        s, r, *rest = self.env.step(action)
+        self.counts[action, "times"] += 1
+        if self.counts.total() == 50:
+            self.unwrapped.door = (self.unwrapped.door + 1) % 8
+        return s, r + 0.1 / self.counts[action, "times"], *rest
+
+
+gymnasium.register("Shifting-v0", lambda: Shifting(Doors()))
 for kind in (Quiz, Jackpot, Rig, Dice, Doors):
     gymnasium.register(f"{kind.__name__}-v0", kind)
 gymnasium.register("Salary-v0", Salary, max_episode_steps=20)

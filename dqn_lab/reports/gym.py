@@ -38,10 +38,10 @@ def draw_run(
 def _draw_gif(task: GymTask, agent: Agent, folder: Path) -> None:
     """The start of the first evaluation episode."""
     try:
-        with task.reopen_to_render() as env:
-            rate = env.metadata.get("render_fps", 30)
-            steps_per_frame = STEPS_PER_FAST_FRAME if rate >= 30 else 1
-            plots.save_gif(_frames(agent, env, steps_per_frame), folder, steps_per_frame / rate)
+        env = task.reopen_to_render()
+        rate = env.metadata.get("render_fps", 30)
+        steps_per_frame = STEPS_PER_FAST_FRAME if rate >= 30 else 1
+        plots.save_gif(_frames(agent, env, steps_per_frame), folder, steps_per_frame / rate)
     except OSError:
         raise
     except Exception as error:  # the results stand, even if the environment cannot draw itself

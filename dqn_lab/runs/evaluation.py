@@ -42,8 +42,7 @@ class Evaluation(Run[T]):
         self.agent, state = driver.agent, checkpoint.read(self.folder.path)
         with reading(self.folder.checkpoint_path):
             self.agent.set_state(state["agent"])
-            # This brings back the state of the environment's wrappers.
-            if self._had_env and not driver.set_state(state["run"]["driver"]):
+            if self._had_env and not self._restore_environment(driver, state["run"]):
                 tell("the environment does not repeat its saved episode: it may have changed")
         if self.options.pictures:
             self.read_logs()  # A damaged one is refused before a folder is made.

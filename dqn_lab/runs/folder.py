@@ -139,7 +139,7 @@ class RunFolder:
         saved, files, steps_done = self.saved_inputs(task_type)
         with reading(self.path):
             plan = continued_plan(task_type, given, files, saved)
-        refuse_lower_total(plan, steps_done)
+        refuse_lower_total(plan, steps_done, self.path)
         return plan
 
     def saved_inputs(self, task_type: type[Task]) -> tuple[Values, Files, int]:
@@ -191,11 +191,11 @@ def refuse_contradictions(
             )
 
 
-def refuse_lower_total(plan: Plan, steps_done: int) -> None:
+def refuse_lower_total(plan: Plan, steps_done: int, path: Path) -> None:
     if plan.run.steps < steps_done:
         raise UsageError(
-            f"the saved run has done {steps_done:,} steps, "
-            f"which is past the new total of {plan.run.steps:,}"
+            f"{path} has done {steps_done:,} steps, "
+            f"which is past the new total of {plan.run.steps:,}: give a total of at least that"
         )
 
 

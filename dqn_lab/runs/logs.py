@@ -89,4 +89,4 @@ class Logs:
         if gaps.any():
             raise UsageError(f"{path}: line {gaps.idxmax() + 2} lacks a number")
         log = log[columns + [column for column in log if column not in columns]]
-        return log.sort_values("step", kind="stable", ignore_index=True)
+        return log.drop_duplicates().sort_values("step", kind="stable", ignore_index=True)

@@ -70,7 +70,7 @@ class Run(Generic[T]):
             with reading(self.folder.checkpoint_path):
                 state = checkpoint.read(self.folder.path)
                 self.agent.set_state(state["agent"])
-                is_exact = driver.set_state(state["run"]["driver"])
+                is_exact = self._restore_environment(driver, state["run"])
                 self.recorder.set_state(state["run"], state["format"])
             inexact = ", at an episode's start: the environment's state could not be rebuilt"
             tell(
@@ -87,6 +87,13 @@ class Run(Generic[T]):
         self.recorder.begin()
         self._training.push(self._keep_last_episodes)
         self._setup_seconds = time.perf_counter() - self._began
+
+    def _restore_environment(self, driver: Driver, saved: Values) -> bool:
+        """The driver plays the episode again, on the saved map, and so changes the saved data."""
+        self.task.set_state(saved.get("task", []))
+        is_exact = driver.set_state(saved["driver"])
+        self.task.set_state(saved.get("task", []))
+        return is_exact
 
     def chunks(self) -> Iterator[int]:
         """Counts of steps that add up to the budget. Each ends where something is due."""
@@ -167,6 +174,7 @@ class Run(Generic[T]):
         began = time.perf_counter()
         run = {"config": full_config(self.plan), "files": self.task.files}
         run |= self.recorder.get_state() | {"driver": self.driver.get_state()}
+        run["task"] = self.task.get_state()
         self.logs.sync()
         with writing(self.folder.checkpoint_path):
             checkpoint.write(self.folder.path, {"agent": self.agent.get_state(), "run": run})

@@ -75,7 +75,7 @@ def _reopen(command: Command) -> tuple[Plan, RunFolder]:
         plan = continued_plan(command.task_type, command.given, files, saved)
     for path in paths:
         with suppress(CheckpointError, LookupError):  # such a run fails alone, and is shown
-            refuse_lower_total(plan, checkpoint.read(path)["agent"]["steps"])
+            refuse_lower_total(plan, checkpoint.read(path)["agent"]["steps"], path)
     return plan, root
 
 

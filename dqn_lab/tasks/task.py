@@ -102,6 +102,13 @@ class Task(ABC):
         """Whether all use of the environment may go through one simulator, in turns."""
         return False
 
+    def get_state(self) -> Any:
+        """What the environment remembers of earlier episodes."""
+        return []
+
+    def set_state(self, state: Any) -> None:  # noqa: B027
+        pass
+
     def simulator(self) -> Simulator:
         """The same environment for a network's fused driver."""
         raise NotImplementedError

@@ -4,6 +4,7 @@ A copy has the same map and the same wrappers' state, which a newly made environ
 But copies may share a simulator, so a short trial finds out how they can be used.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import deepcopy
@@ -16,8 +17,9 @@ import numpy as np
 from agents.plumbing.replayable import Env, layers, set_wrapper_states, wrapper_states
 from agents.plumbing.spaces import Encoder
 from dqn_lab.tasks.gym.seeding import global_generators_kept
+from dqn_lab.tasks.gym.snapshot import data_of, digests
 
-TRIAL_STEPS = 200
+FEWEST_STEPS, MOST_STEPS = 200, 2500  # in the trial, which goes on until an episode ends
 MOST_COPIES = 25  # side by side, they share each pass through the network
 
 
@@ -44,23 +46,37 @@ def try_copies(env: Env, encoder: Encoder) -> Copies:
     with suppress(Exception):  # training will report a fault of the environment's own
         freeze(env).reset(seed=0)
         twin, other = deepcopy(env), deepcopy(env)
-        alone = list(islice(_random_play(env, encoder, seed=0), TRIAL_STEPS))
+        outside, alone, has_ended = _data_outside(env), [], False
+        for step in islice(_random_play(env, encoder, seed=0), MOST_STEPS):
+            alone.append(step)
+            if (has_ended := has_ended or step[-1]) and len(alone) >= FEWEST_STEPS:
+                break
+        if not has_ended and _data_outside(env) != outside:
+            return Copies.NONE  # What is shared might show only at an episode's end.
         if plays_alike(global_generators_kept):
             return Copies.SIDE_BY_SIDE if plays_alike(nullcontext) else Copies.ONE_AT_A_TIME
     return Copies.NONE
 
 
+def _data_outside(env: Env) -> list[dict[str, int]]:
+    """The attributes of its class, and the globals of its module."""
+    kind = type(env.unwrapped)
+    return [
+        digests(data_of(holder)) for holder in (*kind.__mro__[:-1], sys.modules[kind.__module__])
+    ]
+
+
 def _random_play(env: Env, encoder: Encoder, seed: int) -> Iterator[Any]:
-    """All that each reset and each step gives."""
+    """All that each reset and each step gives, and last whether the episode has ended."""
     rng = np.random.default_rng(seed)
-    for episode in count(seed * TRIAL_STEPS):
+    for episode in count(seed * MOST_STEPS):
         (s, info), ended = env.reset(seed=episode), False
-        yield encoder.encode(s).tobytes()
+        yield encoder.encode(s).tobytes(), False
         while not ended:
             allowed = np.flatnonzero(encoder.allowed(info["action_mask"]))
             s, r, *ends, info = env.step(encoder.first_action + int(rng.choice(allowed)))
             ended = any(ends)
-            yield encoder.encode(s).tobytes(), r, ends
+            yield encoder.encode(s).tobytes(), r, ends, ended
 
 
 @contextmanager

@@ -12,18 +12,23 @@ from numpy.random import bit_generator
 
 @contextmanager
 def seeded(seed: int, episode: int = 0) -> Iterator[None]:
-    """Seed Python's and NumPy's global generators, and any NumPy generator made in this block.
+    """Seed Python's and NumPy's global generators, and any generator made in this block.
 
     The last covers `np.random.default_rng()`, with which FrozenLake draws its map.
     """
     random.seed(episode << 64 | seed)
     np.random.seed(random.getrandbits(32))
-    names = vars(bit_generator)
-    from_system, names["randbits"] = names["randbits"], random.getrandbits
+    seed_generator = random.Random.seed
+
+    def seed_from_ours(generator: random.Random, a: Any = None, version: int = 2) -> None:
+        seed_generator(generator, random.getrandbits(64) if a is None else a, version)
+
+    from_system = vars(bit_generator)["randbits"]
+    vars(bit_generator)["randbits"], random.Random.seed = random.getrandbits, seed_from_ours  # type: ignore[method-assign, assignment]
     try:
         yield
     finally:
-        names["randbits"] = from_system
+        vars(bit_generator)["randbits"], random.Random.seed = from_system, seed_generator  # type: ignore[method-assign]
 
 
 def global_states() -> tuple[Any, Any]:

@@ -16,7 +16,7 @@ from agents.plumbing.replayable import Env, layers, set_wrapper_states, wrapper_
 from agents.plumbing.spaces import Encoder
 from dqn_lab.cartpole import CartPoleSimulator
 from dqn_lab.errors import UsageError
-from dqn_lab.tasks.gym import scoring
+from dqn_lab.tasks.gym import scoring, snapshot
 from dqn_lab.tasks.gym.copies import Copies, freeze, spare_envs, try_copies
 from dqn_lab.tasks.gym.envs import check_arguments, make_env, try_one_step
 from dqn_lab.tasks.gym.options import GymOptions
@@ -65,6 +65,7 @@ class GymTask(Task):
             self.encoder, self.spec = Encoder(env.observation_space, env.action_space), env.spec
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
             self.box_actions = any(not isinstance(e.action_space, Discrete) for e in layers(env))
+            self._as_made = [snapshot.digests(snapshot.data_of(layer)) for layer in layers(env)]
             try_one_step(env, self.encoder)
         assert self.spec
         module, colon, _ = self.options.env_id.rpartition(":")
@@ -115,6 +116,19 @@ class GymTask(Task):
         with spare_envs(self.env, self.copies, 1) as (env,):
             yield env
 
+    def get_state(self) -> list[snapshot.Data]:
+        pairs = zip(self._own_layers(), self._as_made, strict=False)
+        return [snapshot.to_save(snapshot.data_of(layer), as_made) for layer, as_made in pairs]
+
+    def set_state(self, state: list[snapshot.Data]) -> None:
+        for layer, data in zip(self._own_layers(), state, strict=False):
+            snapshot.put_back(layer, data)
+
+    def _own_layers(self) -> list[Env]:
+        """A core that cannot be copied may hold handles, which mean nothing to another process."""
+        *wrappers, core = layers(self.env)
+        return wrappers if self.has_one_simulator() else [*wrappers, core]
+
     def simulator(self) -> CartPoleSimulator:
         return CartPoleSimulator(self.time_limit)
 
@@ -143,8 +157,9 @@ class GymTask(Task):
         return text
 
     def reopen_to_render(self) -> Env:
-        numbers = wrapper_states(self.env)
+        numbers, state = wrapper_states(self.env), self.get_state()
         self.close()
-        env = make_env(self.options, self.seed, render_mode="rgb_array")
-        set_wrapper_states(env, numbers)
-        return freeze(env)
+        self.env = make_env(self.options, self.seed, render_mode="rgb_array")
+        set_wrapper_states(self.env, numbers)
+        self.set_state(state)
+        return freeze(self.env)

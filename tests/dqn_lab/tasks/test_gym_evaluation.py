@@ -50,6 +50,11 @@ def test_case_21_one_simulator_serves_training_and_evaluation(habit):
     assert differences(Path("a"), Path("never")) == ["evaluations.csv"]
 
 
+@pytest.mark.parametrize("steps", [400, 10_000])
+def test_case_21_also_if_that_shows_only_after_many_steps(steps):
+    assert GymTask({"env_id": "habits:Rig-v0", "env_arg": {"steps": steps}}, {}).has_one_simulator()
+
+
 def test_case_21_in_a_study_too():
     flags = {"env_id": "habits:Rig-v0", "env_arg": {"locked": True}, "agent": "q-learning"}
     study = STUDIES["sweep"](flags | {"steps": 100, "vary": ["lr=0.1,1"]})
@@ -57,9 +62,20 @@ def test_case_21_in_a_study_too():
     assert study.has_one_simulator()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_case_22_a_map_from_the_constructor_is_the_one_that_is_scored(seed):
-    run(f"gym habits:Doors-v0 {TABLE} --seed {seed} --out a")
+def test_case_22_data_that_changes_between_episodes_is_saved():
+    command = "gym habits:Shifting-v0 --no-pictures"
+    flags = "--agent q-learning --horizon 600 --eval-every 100"
+    run(f"{command} {flags} --steps 600 --out whole")
+    run(f"{command} --evaluate whole --out scored")
+    assert summary_of("scored")["greedy_return"] == summary_of("whole")["greedy_return"] > 1
+    run(f"{command} {flags} --steps 300 --out a")
+    run(f"{command} --resume a --steps 600")
+    assert differences(Path("a"), Path("whole")) == []
+
+
+@pytest.mark.parametrize(("seed", "by"), [*enumerate(["numpy", "python", *["system"] * 4])])
+def test_case_22_a_map_from_the_constructor_is_the_one_that_is_scored(seed, by):
+    run(f"gym habits:Doors-v0 --env-arg by={by} {TABLE} --seed {seed} --out a")
     run("gym habits:Doors-v0 --evaluate a --no-pictures --out b")
     run("gym habits:Doors-v0 --resume a --steps 600")
     assert summary_of("a")["greedy_return"] == summary_of("b")["greedy_return"] == 1
