@@ -200,8 +200,9 @@ def test_case_35_a_value_missing_from_the_journal_gets_one_line(command, tmp_pat
     assert (status, "runs.jsonl" in err.splitlines()[-1]) == (2, True)
 
 
-def test_a_study_in_format_1_resumes_with_its_own_settings(command, tmp_path):
-    shutil.copytree(Path(__file__).parents[2] / "format_1/sweep_study", "a")
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_a_stored_study_resumes_with_its_own_settings(command, tmp_path, stored):
+    shutil.copytree(Path(__file__).parents[2] / stored / "sweep_study", "a")
     before, journal = pd.read_csv("a/results.csv"), tmp_path / "a/runs.jsonl"
     journal.write_text(journal.read_text().splitlines()[0] + "\n")
     assert command("--resume a")[0] == 0

@@ -1,4 +1,4 @@
-"""Files in format 1, which every later release must open. They are never to be written anew."""
+"""Files in each format, which every later release must open. They are never to be written anew."""
 
 import json
 import shutil
@@ -13,15 +13,21 @@ from commands import (
 )
 
 from agents import DQN, TabularAgent
+from agents.checkpoint import FORMAT
 
-STORED = Path(__file__).parents[2] / "format_1"
-Q_VALUES = json.loads((STORED / "q_values.json").read_text())  # in states 0 to 2, when saved
+AGENTS = ["dqn_saved", "tabular_saved", "dqn_run", "dqn_gym_run", "tabular_run"]
 
 
-@pytest.mark.parametrize("name", Q_VALUES)
-def test_a_stored_agent_opens_and_goes_on_learning(name):
-    agent = (DQN if name.startswith("dqn") else TabularAgent).load(STORED / name)
-    assert agent.q_values([0, 1, 2]) == pytest.approx(np.array(Q_VALUES[name]), abs=1e-5)
+@pytest.fixture(params=range(1, FORMAT + 1), ids="format {}".format)
+def stored(request):
+    return Path(__file__).parents[2] / f"format_{request.param}"
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_stored_agent_opens_and_goes_on_learning(stored, name):
+    agent = (DQN if name.startswith("dqn") else TabularAgent).load(stored / name)
+    when_saved = json.loads((stored / "q_values.json").read_text())[name]
+    assert agent.q_values([0, 1, 2]) == pytest.approx(np.array(when_saved), abs=1e-5)
     updates = agent.updates
     agent.store_transition(0, agent.choose_action(0), 1.0, 1, False)
     agent.learn()
@@ -36,8 +42,8 @@ def test_a_stored_agent_opens_and_goes_on_learning(name):
         ("pendulum", "tabular_run", "--episodes 2"),
     ],
 )
-def test_a_stored_run_is_evaluated_and_resumed(runner, name, budget):
-    shutil.copytree(STORED / name, "a")
+def test_a_stored_run_is_evaluated_and_resumed(stored, runner, name, budget):
+    shutil.copytree(stored / name, "a")
     before, episodes = summary_of("a"), Path("a/episodes.csv").read_text()
     run(f"{runner} --evaluate a --no-pictures --out scored")
     assert summary_of("scored")["greedy_return"] == pytest.approx(before["greedy_return"])
@@ -50,8 +56,8 @@ def test_a_stored_run_is_evaluated_and_resumed(runner, name, budget):
     assert after["episodes"] > before["episodes"]
 
 
-def test_stored_seeds_are_extended_and_a_missing_one_is_made():
-    shutil.copytree(STORED / "seeds_run", "a")
+def test_stored_seeds_are_extended_and_a_missing_one_is_made(stored):
+    shutil.copytree(stored / "seeds_run", "a")
     maze = Path("a/seed-1/maze.txt").read_text()
     shutil.rmtree("a/seed-1")
     assert "2 different mazes" in run("maze --resume a --steps 400").out
