@@ -70,7 +70,9 @@ def test_case_35_any_file_name_gives_a_result_and_no_warning(name):
     command = f"{TABLE} --maze {name} --pictures --out {name}.run"
     ended = finish(start(command, {"PYTHONIOENCODING": "ascii"}))
     assert ended.status == 0, ended.err
-    assert all(line.startswith("double-q on") for line in ended.err.splitlines() if line)
+    legend, *progress = filter(None, ended.err.splitlines())
+    assert legend.endswith("is read as floor=.,start=S,goal=G")
+    assert all(line.startswith("double-q on") for line in progress)
     assert Path(f"{name}.run/report.png").exists()
 
 
