@@ -90,7 +90,8 @@ class Run(Generic[T]):
 
     def _restore_environment(self, driver: Driver, saved: Values) -> bool:
         """The driver plays the episode again, on the saved map, and so changes the saved data."""
-        self.task.set_state(saved.get("task", []))
+        if saved["driver"].get("rng_before_reset"):  # The first episode goes on with no new reset.
+            self.task.set_state(saved.get("task", []))
         is_exact = driver.set_state(saved["driver"])
         self.task.set_state(saved.get("task", []))
         return is_exact

@@ -159,7 +159,8 @@ def test_resuming_repeats_no_finished_run_and_needs_no_maze_file(command, tmp_pa
     assert (tmp_path / "whole/report.png").exists()
 
     status, _, err = command(f"{sweep} --out parts --no-pictures", interrupt_after=2)
-    assert (status, err) == (130, "interrupted: go on with --resume parts\n")
+    assert (status, err.splitlines()[1:]) == (130, ["interrupted: go on with --resume parts"])
+    assert err.startswith(f"{maze.name} is read as wall=#")
     maze.unlink()
     journal = tmp_path / "parts/runs.jsonl"
     journal.write_bytes(journal.read_bytes()[:-9])  # the second run's line is torn
