@@ -34,8 +34,8 @@ def train(run: Run[MazeTask]) -> None:
         episodes = driver.run(steps)
         run.record(episodes)
 
-    # The evaluator knows the exact solution. The agent has never seen it.
-    run.write_summary(task.evaluator.summary(agent, run.options.final_episodes))
+    # The task's evaluator knows the exact solution. The agent has never seen it.
+    run.write_summary(task.summarize(agent, run.options.final_episodes))
     if run.options.pictures:
         maze_report.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
 

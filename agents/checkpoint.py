@@ -16,7 +16,7 @@ import numpy as np
 from agents.plumbing.errors import CheckpointError
 from agents.plumbing.migration import agent_from_format_1
 
-FORMAT = 2
+FORMAT = 3
 NAME = "checkpoint.npz"
 
 State = dict[str, Any]

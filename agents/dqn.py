@@ -47,7 +47,7 @@ class DQN(Saveable):
         self.net = QGraph(self.settings, self.encoder, weights_seed(seed), network, target)
         self.variables = self.net.variables
         memory_type = PrioritizedReplay if self.settings.prioritized else Replay
-        self.memory = memory_type(self.settings, self.encoder)
+        self.memory = memory_type(self.settings, self.encoder, self.net.act)
         self.draws = Draws(self.settings, self.net.noise_size, seed)  # all its random numbers
         self.calibration = Calibration(self.net, self.memory)  # fits the scales to what is seen
         self.updates, self.total_loss = 0, 0.0
@@ -69,8 +69,7 @@ class DQN(Saveable):
             choices = np.flatnonzero(allowed)
             a = choices[int(draw.uniform * len(choices))]
         else:
-            masks = None if action_mask is None else allowed[None]
-            a = self.net.run(self.net.action, self.net.feed_states(s[None], self.noise, masks))[0]
+            (a,) = self.net.act(s[None], allowed[None], self.noise)
         return int(a) + self.encoder.first_action
 
     def store_transition(
@@ -138,7 +137,8 @@ class DQN(Saveable):
 
     def greedy_actions(self, states: Any, action_masks: Any = None) -> np.ndarray:
         """The action that the learned policy takes in each of `states`."""
-        return self._fetch(self.net.action, states, action_masks) + self.encoder.first_action
+        s, allowed = self.encoder.encode_each(states), self.encoder.allowed_in_each(action_masks)
+        return self.net.act(s, allowed) + self.encoder.first_action
 
     def distributions(self, states: Any) -> tuple[np.ndarray, np.ndarray]:
         """The atoms [atoms], and their probabilities [len(states), actions, atoms]."""
@@ -149,6 +149,5 @@ class DQN(Saveable):
     def facts(self) -> dict[str, Any]:
         return self.calibration.facts()
 
-    def _fetch(self, tensors: Any, states: Any, action_masks: Any = None) -> Any:
-        s, allowed = self.encoder.encode_each(states), self.encoder.allowed_in_each(action_masks)
-        return self.net.run(tensors, self.net.feed_states(s, np.zeros_like(self.noise), allowed))
+    def _fetch(self, tensors: Any, states: Any) -> Any:
+        return self.net.run(tensors, self.net.feed_states(self.encoder.encode_each(states)))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents import noisy, targets
+from agents import noisy, optimism, targets
 from agents.c51 import C51Head
 from agents.networks import Layers, Network, QHead, perceptron
 from agents.plumbing.scales import InputScale
@@ -89,8 +89,9 @@ class QGraph:
         layers = Layers(self.settings, self.encoder.states, self.seed, noise)
         shared = {"reuse": tf.AUTO_REUSE, "use_resource": True, "auxiliary_name_scope": False}
         with tf.variable_scope(scope, **shared), tf.name_scope(f"{scope}/"):
-            features = self.network(self.scale_inputs(s), layers)
-            outputs = self.head.outputs(features, layers, self.encoder.actions)
+            x = self.scale_inputs(s)
+            outputs = self.head.outputs(self.network(x, layers), layers, self.encoder.actions)
+            outputs = optimism.add_to(outputs, x, self.head, layers)  # if the settings ask for it
         self.noise_size = noise.used
         return outputs
 
@@ -116,7 +117,8 @@ class QGraph:
             optimizer = tf.train.AdamOptimizer(lr) if adam else tf.train.RMSPropOptimizer(lr)
             # No weight may change while another's gradient still needs it.
             with tf.control_dependencies(gradients):
-                train_op = optimizer.apply_gradients(zip(gradients, weights, strict=True))
+                step = optimizer.apply_gradients(zip(gradients, weights, strict=True))
+            train_op = tf.group(step, optimism.direct_steps(loss, batch, lr, self.settings))
         return Update(loss * self.head.unit**2, errors), train_op  # in the rewards' own units
 
     def build_target_copy(self) -> tf.Operation:
@@ -124,14 +126,13 @@ class QGraph:
         pairs = Variables.pairs(self.graph, "target_net", "eval_net")
         return tf.group([tf.assign(target, source) for target, source in pairs], name="copy")
 
-    def feed_states(self, s: Any, noise: Any, allowed: Any = None) -> dict[Tensor, Any]:
-        """The `feed_dict` for acting."""
-        feed_dict = {self.batch.s: s}
-        if self.settings.noisy:
-            feed_dict[self.noise] = noise
-        if allowed is not None:
-            feed_dict[self.allowed] = allowed
-        return feed_dict
+    def act(self, s: Any, allowed: Any, noise: Any = None) -> Any:
+        """The greedy action in each of the states `s`: [B]."""
+        return self.run(self.action, self.feed_states(s, noise) | {self.allowed: allowed})
+
+    def feed_states(self, s: Any, noise: Any = None) -> dict[Tensor, Any]:
+        noise = np.zeros(self.noise_size) if noise is None else noise
+        return {self.batch.s: s} | ({self.noise: noise} if self.settings.noisy else {})
 
     def feed(self, batch: Batch, noises: Any, lr: float) -> dict[Tensor, Any]:
         """The `feed_dict` for learning."""

@@ -60,7 +60,8 @@ class Driver(Protocol):
 class Simulator(Protocol):
     """An environment for a network's fused driver. It runs on NumPy or on tensors, as `xp` says.
 
-    All its chance comes in as `randoms`, a row of what `draw_randoms` gave.
+    All its chance comes in as `randoms`, a row of what `draw_randoms` gave. If it has a
+    method `watch`, that is shown the observations [steps, inputs] which the steps have led to.
     """
 
     time_limit: int
@@ -84,3 +85,4 @@ class TableSimulator(NamedTuple):
     draw_randoms: DrawRandoms  # three numbers in a row
     steps_are_random: bool
     shortest_episode: int = 1
+    watch: Callable[[np.ndarray], None] | None = None  # is shown the row s′ of each step

@@ -1,27 +1,28 @@
 """n-step returns: adding up several real rewards before trusting the net."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from agents.settings import Settings
 from sumtree import Array
 
 
-def follow(
-    read: Callable[[Array], Any], slots: Array, stored: Array, settings: Settings, xp: Any
-) -> tuple[Array, Array, Any]:
+def follow(memory: Any, slots: Array, stored: Array) -> tuple[Array, Array, Any]:
     """r₁ + γr₂ + ... over k ≤ n steps from each slot, γᵏ, and the last of those transitions.
 
     The sum stops at the memory's newest step, and where the next slot is from another episode.
+    Watkins's cut also stops it before an action that is not greedy, so that it holds no reward
+    which the learned policy would not have earned.
     """
+    read, settings, xp = memory.read, memory.settings, memory.xp
     gamma, step = np.float32(settings.gamma), read(slots)
     r, discount, goes_on, last_slots = step.r, gamma, True, slots
     for k in range(1, settings.n_step):
         following = (slots + k) % settings.memory
         before, step = step, read(following)
         joins = ~before.ended & xp.all(xp.equal(step.s, before.s_next), axis=1)
+        if settings.watkins_cut:
+            joins = joins & xp.equal(step.a, memory.act(step.s, before.allowed_next))
         goes_on = goes_on & joins & xp.not_equal(following, stored % settings.memory)
         r = xp.where(goes_on, r + gamma**k * step.r, r)
         discount = xp.where(goes_on, gamma ** (k + 1), discount)

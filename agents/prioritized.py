@@ -1,5 +1,7 @@
 """Prioritized replay (Schaul et al. 2016): transitions with large errors are drawn more often."""
 
+from typing import Any
+
 import numpy as np
 
 from agents.checkpoint import State
@@ -13,8 +15,8 @@ FAN_OUT = 16
 
 
 class PrioritizedReplay(Replay):
-    def __init__(self, settings: Settings, encoder: Encoder) -> None:
-        super().__init__(settings, encoder)
+    def __init__(self, settings: Settings, encoder: Encoder, act: Any = None) -> None:
+        super().__init__(settings, encoder, act)
         self.tree = SumTree(self.capacity, FAN_OUT, self.xp)
         self.top_priority = self.xp.zeros((1,), np.float64)
 

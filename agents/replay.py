@@ -40,8 +40,8 @@ class Replay:
 
     xp: Any = np  # Read `xp` as `np`. Only the compiled loop puts tensors in its place.
 
-    def __init__(self, settings: Settings, encoder: Encoder) -> None:
-        self.settings, self.capacity = settings, settings.memory
+    def __init__(self, settings: Settings, encoder: Encoder, act: Any = None) -> None:
+        self.settings, self.capacity, self.act = settings, settings.memory, act
         self.arrays = Transition(**encoder.make_arrays(self.capacity))  # one for each field
         self.stored = 0  # counts the overwritten ones too, so the next slot is stored % capacity
 
@@ -75,7 +75,7 @@ class Replay:
         first = last = self.read(slots)
         r, discount = first.r, gamma
         if self.settings.n_step > 1:
-            r, discount, last = n_step.follow(self.read, slots, stored, self.settings, xp)
+            r, discount, last = n_step.follow(self, slots, stored)
         discount = xp.where(last.terminated, np.float32(0), discount)  # A time limit bootstraps.
         return Batch(first.s, first.a, r, last.s_next, discount, last.allowed_next, weight)
 

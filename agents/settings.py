@@ -48,6 +48,8 @@ PRIORITIZED, DUELING, NOISY, C51 = (
 WEIGHTS = Needs("--prioritized and an --alpha", lambda run: run["prioritized"] and run["alpha"])
 NOT_C51 = Needs("an agent that is not distributional", lambda run: not run["distributional"])
 NUMBERS = Needs("observations that are not Discrete", lambda run: not run["discrete"])
+STATES = Needs("Discrete observations, such as one-hot cells", itemgetter("discrete"))
+N_STEP = Needs("an --n-step above 1", lambda run: run["n_step"] > 1)
 FALLING_EPSILON = Needs(
     "an --epsilon-start that differs from --epsilon",
     lambda run: run["epsilon_start"] != run["epsilon"],
@@ -117,7 +119,17 @@ class Settings(Checked):
         0.2, SHARE, "share of the horizon over which epsilon falls", FALLING_EPSILON
     )
 
+    optimism: float = setting(
+        0.0, number(), "the value that every Q begins near, so that untried actions look good"
+    )
+    direct_lr: float = setting(
+        0.0, number(0), "step size of a weight for each state and action (0: none)", STATES
+    )
+
     # Details of single switches.
+    watkins_cut: bool = setting(
+        False, SWITCH, "end an n-step return before an action that is not greedy", N_STEP
+    )
     alpha: float = setting(0.6, SHARE, "priority = (|error| + 0.01)^alpha", PRIORITIZED)
     beta: float = setting(
         0.4, SHARE, "first exponent of the importance weights; it rises to 1", WEIGHTS

@@ -1,6 +1,6 @@
 """How well the defaults and presets learn, over many seeds. Prints the rows of docs/results.md.
 
-python -m benchmarks.learning                 all groups, about half an hour on 2 cores
+python -m benchmarks.learning                 all groups, about an hour on 2 cores
 python -m benchmarks.learning small pendulum
 """
 
@@ -17,12 +17,15 @@ import numpy as np
 
 from dqn_lab.runs.plan import make_plan
 from dqn_lab.runs.workers import run_jobs
+from dqn_lab.studies.study import measuring_steps
 from dqn_lab.tasks.gym.task import GymTask
 from dqn_lab.tasks.maze.task import MazeTask
 from dqn_lab.tasks.pendulum.task import PendulumTask
 from dqn_lab.tasks.task import Task, Values
 
-PUBLIC_MAZES = Path(__file__).parents[2] / "shared" / "mazes"
+SHARED = Path(__file__).parents[2] / "shared"
+PUBLIC_MAZES, COURSE = SHARED / "mazes", SHARED / "cases" / "mazes" / "course-12x12.txt"
+NETWORKS = ("dqn", "double", "prioritized", "dueling", "noisy", "c51", "rainbow")
 
 
 class Row(NamedTuple):
@@ -36,7 +39,10 @@ def train(task_type: type[Task], given: Values) -> Values:
     plan = make_plan(task_type, given)
     driver = plan.new_driver()
     began = time.process_time()
-    driver.run(plan.run.steps)
+    for step in measuring_steps(plan.run.steps, plan.run.eval_every * (task_type is MazeTask)):
+        driver.run(int(step) - driver.agent.steps)
+        if task_type is MazeTask:  # for the steps until it is solved
+            plan.task.evaluate(driver.agent, 1)
     seconds = time.process_time() - began
     return plan.task.summarize(driver.agent, plan.run.final_episodes) | {"seconds": seconds}
 
@@ -47,7 +53,16 @@ def seeds(count: int, **given: object) -> list[Values]:
 
 def solved(runs: list[Values]) -> str:
     bias = median(abs(run["value_bias"]) for run in runs)
-    return f"{sum(run['solved'] for run in runs)} of {len(runs)} solved; median bias {bias:.1g}"
+    step = median(run["solved_step"] or np.inf for run in runs)
+    first = median(run["first_goal_step"] or np.inf for run in runs)
+    count = sum(run["solved"] for run in runs)
+    medians = f"first goal at {first:,.0f}, solved at {step:,.0f}, bias {bias:.1g}"
+    return f"{count} of {len(runs)} solved; medians: {medians}"
+
+
+def regret(runs: list[Values]) -> str:
+    shares = [run["regret"] / abs(run["optimal_value"]) for run in runs]
+    return f"median regret {median(shares):.2%} of V* (at most {max(shares):.2%})"
 
 
 def steady(runs: list[Values]) -> str:
@@ -78,11 +93,22 @@ def optimal_return(env_id: str) -> float:
 
 def small() -> Iterator[Row]:
     for maze in ("classic", "two-pits"):
-        for agent in ("dqn", "double", "prioritized", "dueling", "noisy", "c51", "rainbow"):
+        for agent in NETWORKS:
             yield Row(f"{agent} on {maze}", MazeTask, seeds(20, maze=maze, agent=agent), solved)
     for agent in ("c51", "rainbow"):
         runs = seeds(20, maze="risky", agent=agent, risk=1.0)
         yield Row(f"{agent} on risky, risk 1", MazeTask, runs, steady)
+
+
+def medium() -> Iterator[Row]:
+    for maze in ["dyna", "cliff"] + [str(COURSE)] * COURSE.exists():
+        for agent in NETWORKS:
+            runs = seeds(10, maze=maze, agent=agent)
+            yield Row(f"{agent} on {Path(maze).name}", MazeTask, runs, solved)
+    for agent in ("double", "prioritized") if COURSE.exists() else ():
+        runs = seeds(10, maze=str(COURSE), agent=agent, rewards="sparse", eval_every=100)
+        yield Row(f"{agent} on {COURSE.name}, sparse", MazeTask, runs, solved)
+    yield Row("double on dyna, slip 0.2", MazeTask, seeds(10, maze="dyna", slip=0.2), regret)
 
 
 def public() -> Iterator[Row]:
@@ -94,14 +120,14 @@ def public() -> Iterator[Row]:
         "maze-128-128-2.map": ((1, 1), (127, 127)),
     }
     for name, (start, goal) in ends.items():
-        if (PUBLIC_MAZES / name).exists():
-            agent = "double-q" if "128" in name else "double"
+        agents = ("q-learning", "double-q") if "128" in name else ("double",)
+        for agent in agents if (PUBLIC_MAZES / name).exists() else ():
             runs = seeds(5, maze=str(PUBLIC_MAZES / name), start=start, goal=goal, agent=agent)
             yield Row(f"{agent} on {name}", MazeTask, runs, solved)
 
 
 def generated() -> Iterator[Row]:
-    sides = np.random.default_rng(0).integers(9, 32, (20, 2))
+    sides = np.random.default_rng(1).integers(9, 32, (20, 2))
     sides[:2] = [(9, 9), (31, 31)]
     runs = [
         {
@@ -135,7 +161,9 @@ def no_preset() -> Iterator[Row]:
         yield Row(name, GymTask, seeds(3, env_id=env_id), returns)
 
 
-GROUPS = {group.__name__: group for group in (small, public, generated, pendulum, gym, no_preset)}
+GROUPS = {
+    group.__name__: group for group in (small, medium, public, generated, pendulum, gym, no_preset)
+}
 
 
 def main() -> None:

@@ -12,13 +12,14 @@ from maze_env.grid import Cell, Maze
 from maze_env.mdp import MazeMDP
 from maze_env.readers import load_maze
 from maze_env.simulator import MazeSimulator
+from maze_env.visits import Visits
 
 
 class MazeEnv(gymnasium.Env[Any, Any]):
     """Actions are 0 up, 1 down, 2 right and 3 left. A goal or a pit ends the episode.
 
     The keywords mean what the flags of `run_maze.py` mean. `gamma` only sets what a pit costs
-    and what `solve(env.mdp)` discounts by.
+    and what `solve(env.mdp)` discounts by. Each step is counted in `visits`, if that is given.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
@@ -37,6 +38,7 @@ class MazeEnv(gymnasium.Env[Any, Any]):
         observation: str = "coords",
         time_limit: int | None = None,
         random_starts: float = 0,
+        visits: Visits | None = None,
         render_mode: str | None = None,
     ) -> None:
         name = maze if isinstance(maze, str) else ""
@@ -47,7 +49,7 @@ class MazeEnv(gymnasium.Env[Any, Any]):
         if time_limit is None:
             time_limit = defaults.default_time_limit(self.maze)
         self.mdp = MazeMDP(self.maze, rewards, gamma, slip, reward_noise)
-        self.simulator = MazeSimulator(self.mdp, observation, time_limit, random_starts)
+        self.simulator = MazeSimulator(self.mdp, observation, time_limit, random_starts, visits)
 
         one_hot = self.simulator.one_hot
         self.observation_space = Discrete(self.maze.states) if one_hot else Box(-1, 1, (2,))
@@ -66,11 +68,13 @@ class MazeEnv(gymnasium.Env[Any, Any]):
         randoms = self._randoms() if self.simulator.steps_are_random else np.zeros(3)
         state, r, terminated = self.simulator.step(self.state, int(action), randoms)
         self.state, self.elapsed = int(state), self.elapsed + 1
+        if self.simulator.visits:
+            self.simulator.visits.add(np.array([self.state]))
         truncated = not terminated and self.elapsed >= self.simulator.time_limit
         return self.observe(self.state), float(r), bool(terminated), truncated, {}
 
-    def observe(self, state: int) -> Any:
-        """What the agent sees in `state`."""
+    def observe(self, state: Any) -> Any:
+        """What the agent sees in `state`, or in each of an array of states."""
         return state if self.simulator.one_hot else self.simulator.observe(state)
 
     def render(self) -> Any:

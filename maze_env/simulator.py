@@ -7,27 +7,36 @@ import scipy
 
 from maze_env.grid import GOAL, MazeError
 from maze_env.mdp import NORMAL, START, WAY, MazeMDP, take_step
+from maze_env.visits import Visits
 
 
 class MazeSimulator:
     """A share `random_starts` of episodes begins on a random free cell."""
 
     def __init__(
-        self, mdp: MazeMDP, observation: str, time_limit: int, random_starts: float = 0
+        self,
+        mdp: MazeMDP,
+        observation: str,
+        time_limit: int,
+        random_starts: float = 0,
+        visits: Visits | None = None,
     ) -> None:
         if observation not in ("coords", "one-hot"):
             raise MazeError(f"observation must be coords or one-hot, not {observation!r}")
         if not (time_limit >= 1 and 0 <= random_starts <= 1):
             raise MazeError("time_limit must be 1 or more, and random_starts from 0 to 1")
         self.mdp, self.time_limit, self.random_starts = mdp, time_limit, random_starts
-        self.one_hot, maze = observation == "one-hot", mdp.maze
+        self.one_hot, self.visits, maze = observation == "one-hot", visits, mdp.maze
         self.steps_are_random = bool(mdp.slip or mdp.is_noisy)
+        as_the_crow_flies = np.abs(maze.cells[maze.terminal] - maze.start).sum(axis=1).min()
+        self.shortest_episode = 1 if random_starts else int(min(as_the_crow_flies, time_limit))
         self._free_states = np.flatnonzero(~maze.terminal)
         self._way_bounds = mdp.chances.cumsum()[:-1]
         if self.one_hot:
-            seen = np.arange(maze.states)[:, None]  # the network measured_at the number up
+            seen = np.arange(maze.states)[:, None]  # the network looks the number up
         else:  # (agent − goal) / the longer side, column first
-            seen = (maze.cells - maze.cells[maze.kinds == GOAL][0])[:, ::-1] / max(maze.grid.shape)
+            self._goal, self._side = maze.cells[maze.kinds == GOAL][0], max(maze.grid.shape)
+            seen = (maze.cells - self._goal)[:, ::-1] / self._side
         self.observations = seen.astype(np.float32)  # [states, inputs]
 
     def draw_randoms(self, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -54,3 +63,11 @@ class MazeSimulator:
         outcomes, way = xp.asanyarray(self.mdp.outcomes), xp.asarray(randoms[WAY], np.int32)
         state, r, terminated = take_step(outcomes, state, action, way, randoms[NORMAL])
         return xp.asarray(state, np.int32), r, terminated
+
+    def watch(self, observations: np.ndarray) -> None:
+        """Count the visits of a compiled loop, from what the agent saw after each step."""
+        if self.visits and self.one_hot:
+            self.visits.add(observations[:, 0].astype(int))
+        elif self.visits:
+            rows, columns = (np.rint(observations[:, ::-1] * self._side) + self._goal).astype(int).T
+            self.visits.add(self.mdp.maze.state_at[rows, columns])

@@ -72,6 +72,27 @@ def policy_value(mdp: MazeMDP, policy: np.ndarray, reward: np.ndarray | None = N
     )
 
 
+def expected_return(mdp: MazeMDP, policy: np.ndarray, time_limit: int, stages: int) -> float:
+    """The mean undiscounted return of an episode from the start.
+
+    The chances of being in each state are carried forward in `stages`. With one for each step,
+    that is exact. With fewer, each stage ends at random, so that one solve covers all its steps:
+    the time limit then holds on average, give or take 1/√stages of it.
+    """
+    chances, stages = _chances(mdp, policy), min(stages, time_limit)
+    backwards, ends = chances.T.tocsc(), stages / time_limit
+    system = scipy.sparse.eye_array(len(policy), format="csc") - (1 - ends) * backwards
+    time_spent = scipy.sparse.linalg.factorized(system)
+    where, arrivals = np.zeros((2, len(policy)))
+    where[mdp.maze.start_state] = 1
+    for _ in range(stages):
+        arrived = backwards @ time_spent(where)
+        where, arrivals = ends * arrived, arrivals + arrived
+        if where.sum() < 1e-12:
+            break
+    return float(arrivals @ mdp.reward)
+
+
 def goal_chance(mdp: MazeMDP, policy: np.ndarray) -> np.ndarray:
     """The chance that a policy ever reaches a goal, from each state."""
     chances = _chances(mdp, policy)

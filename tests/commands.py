@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 MAINS = {"maze": run_maze.main, "pendulum": run_pendulum.main, "gym": run_gym.main}
 
 # Tiny runs, which depend on no default that is tuned.
-TABLE = "maze --agent double-q --slip 0.2 --steps 2000 --eval-episodes 2 --no-pictures"
+TABLE = "maze --agent double-q --slip 0.2 --steps 2000 --no-pictures"
 PENDULUM = "pendulum --preset classic --episodes 10 --eval-episodes 0 --no-pictures"
 NETWORK = (
     "--hidden 8 --atoms 11 --batch-size 8 --memory 100 --learn-start 40 --learn-every 1 "

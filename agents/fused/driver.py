@@ -62,6 +62,8 @@ class FusedDriver:
         transitions = self.loop.memory.unpack(result.recent[:steps])
         self.state = result.state
         self.randoms.take(result.randoms_used)
+        if watch := getattr(self.simulator, "watch", None):
+            watch(transitions.s_next)
         self.log.extend(transitions.r.tolist(), transitions.ended.tolist(), agent.steps)
         if isinstance(agent.memory, PrioritizedReplay):
             agent.memory.set_priorities(priorities)

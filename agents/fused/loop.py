@@ -60,11 +60,15 @@ class FusedLoop(QGraph):
     def f_of_noise(self, epsilon: Tensor) -> Tensor:  # type: ignore[override]
         return tensor_ops.computed_once(noisy.f(epsilon))
 
+    def act(self, s: Tensor, allowed: Tensor, noise: Tensor = None) -> Tensor:
+        noise = tf.zeros([self.noise_size]) if noise is None else noise
+        return self.greedy_action(self.net("eval_net", s, noise), allowed)
+
     def _build_learning(self) -> None:
         self.net("target_net", self.batch.s, self.noise)  # The nets' variables are made outside.
         self.copy_op = tf.no_op()
         memory_type = PrioritizedTensorReplay if self.settings.prioritized else TensorReplay
-        self.memory = memory_type(self.settings, self.encoder)
+        self.memory = memory_type(self.settings, self.encoder, self.act)
         self.chunk = tf.nest.map_structure(
             lambda a: tf.placeholder(a.dtype, a.shape), self._example
         )
@@ -99,7 +103,7 @@ class FusedLoop(QGraph):
         noise = draw.noise
         if self.settings.noise_per == "episode":
             noise = tf.where_v2(loop.elapsed > 0, loop.noise, noise)
-        greedy = self.greedy_action(self.net("eval_net", s[None], noise), allowed[None])[0]
+        greedy = self.act(s[None], allowed[None], noise)[0]
         a = tf.where_v2(draw.explores, tf.cast(draw.uniform * actions, tf.int32), greedy)
 
         # env.step

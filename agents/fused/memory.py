@@ -4,6 +4,8 @@ The agent's own arrays are fed in and only read, so they are never copied. The s
 chunk go into a table of their own, which the agent takes over when the chunk ends.
 """
 
+from typing import Any
+
 import numpy as np
 
 from agents.fused import tensor_ops
@@ -19,8 +21,8 @@ class TensorReplay(Replay):
 
     xp = tensor_ops
 
-    def __init__(self, settings: Settings, encoder: Encoder) -> None:
-        super().__init__(settings, encoder)
+    def __init__(self, settings: Settings, encoder: Encoder, act: Any = None) -> None:
+        super().__init__(settings, encoder, act)
         self.arrays = Transition(*(tf.placeholder(a.dtype, a.shape) for a in self.arrays))
         self.stored_before = tf.placeholder(tf.int32, [])
         self._widths = [int(np.prod(array.shape[1:])) for array in self.arrays]

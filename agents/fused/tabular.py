@@ -41,9 +41,10 @@ def _run_steps(
     simulated: tuple[Any, np.ndarray, int, np.ndarray, int],
     learning: tuple[np.ndarray, np.ndarray, Rules, int, int, float],
     uniforms: np.ndarray,
+    trail: np.ndarray,
     place: Place,
 ) -> tuple[Place, float, np.ndarray, int]:
-    """One step for each row of `uniforms`."""
+    """One step for each row of `uniforms`. `trail` gets the row s′ of each."""
     model, allowed, time_limit, randoms, randoms_per_step = simulated
     tables, visits, rules, steps, episodes, total_loss = learning
     tables, visits, allowed = _borrowed(tables), _borrowed(visits), _borrowed(allowed)
@@ -57,7 +58,7 @@ def _run_steps(
         transition, coin, uniform = (s, a, r, s_next, terminated), uniforms[i, 2], uniforms[i, 3]
         error = update(tables, visits, rules, steps, transition, allowed[s_next], coin, uniform)[3]
 
-        s, used, steps = s_next, used + randoms_per_step, steps + 1
+        s, trail[i], used, steps = s_next, s_next, used + randoms_per_step, steps + 1
         earned, length, total_loss = earned + r, length + 1, total_loss + error * error
         if terminated or length == time_limit:
             ended[count] = (float(steps), earned, float(length))
@@ -71,6 +72,7 @@ class TabularDriver:
 
     def __init__(self, agent: TabularAgent, simulator: TableSimulator, seed: int | None = None):
         self.agent, self.simulator = agent, simulator
+        self._uniforms, self._trail = np.empty((CHUNK_STEPS, 4)), np.empty(CHUNK_STEPS, np.int64)
         self.restart(seed)
         self._loop = _compile(tuple(map(typeof, self._arguments(0))))
 
@@ -89,6 +91,8 @@ class TabularDriver:
             self.agent.count(count, len(ended), total_loss)
             self.randoms.take(used)
             episodes.append(ended)
+            if self.simulator.watch:
+                self.simulator.watch(self._trail[:count])
         return np.concatenate(episodes)
 
     def _arguments(self, steps: int) -> tuple[Any, ...]:
@@ -108,7 +112,8 @@ class TabularDriver:
                 agent.episodes,
                 agent.total_loss,
             ),
-            agent.rng.random((steps, 4)),
+            agent.rng.random(out=self._uniforms[:steps]),
+            self._trail,
             self.place,
         )
 

@@ -20,7 +20,7 @@ UNDISCOUNTED_STEPS = 1000  # how long an episode is taken to be when γ is 1
 SAMPLED_TARGETS = 256
 TAIL = 0.02  # of a target distribution, which may lie outside the support
 NEW_ATOM_LOGIT = -6.0  # relative to the mean logit, for returns that have not occurred before
-LAST_LAYERS = r"(eval|target)_net/(q|value|advantage)/(sigma_)?[wb]"
+LAST_LAYERS = r"(eval|target)_net/(q|value|advantage|direct)/(sigma_)?[wb]"
 OPTIMIZER = r"train/.*|.*/(Adam|RMSProp)(_1)?"
 
 
@@ -160,14 +160,15 @@ class Calibration:
         """The support begins around the returns seen, and then follows the net's own targets."""
         gamma, atoms = self.settings.gamma, self.settings.atoms
         rewards, finals = self.seen["step_rewards"], self.seen["final_rewards"].extremes()
-        possible = return_bounds(rewards.extremes(), finals, gamma)
+        hoped = [self.settings.optimism] if self.settings.optimism else []
+        possible = return_bounds(rewards.extremes(), finals + hoped, gamma)
         if afresh:
             usual = np.clip(_usual_returns(rewards, gamma), *possible)
-            ends = [0, *usual, *rewards.extremes(), *finals]
+            ends = [0, *usual, *rewards.extremes(), *finals, *hoped]
             return self.variables.write({"z": np.linspace(min(ends), max(ends), atoms)})
 
         up_to = p.cumsum(axis=1)
-        ends = [returns[up_to > TAIL].min(), returns[up_to - p < 1 - TAIL].max(), *finals]
+        ends = [returns[up_to > TAIL].min(), returns[up_to - p < 1 - TAIL].max(), *finals, *hoped]
         low, high = np.clip([min(ends), max(ends)], *possible)
         room = max(high - low, self.seen["nonzero_rewards"].rms().item()) / 4
         new_z = np.linspace(max(low - room, possible[0]), min(high + room, possible[1]), atoms)

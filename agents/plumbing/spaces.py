@@ -106,6 +106,12 @@ class Encoder:
 
     def encode_each(self, observations: Any) -> np.ndarray:
         """[len(observations), inputs]."""
+        space, given = self.observation_space, observations
+        is_array_of_integers = isinstance(given, np.ndarray) and given.dtype.kind == "i"
+        if isinstance(space, spaces.Discrete) and is_array_of_integers and given.ndim == 1:
+            indices = given - space.start
+            if np.all((indices >= 0) & (indices < space.n)):
+                return indices.astype(np.float32)[:, None]  # all at once
         return np.reshape([self.encode(s) for s in observations], (-1, self.inputs))
 
     def allowed(self, action_mask: Any) -> np.ndarray:

@@ -95,7 +95,7 @@ def read_command(about: str | None, task_type: type[T], arguments: list[str] | N
     if "env_id" in names_of(task_type.options_type):
         parser.usage = "%(prog)s ENV_ID [options]"
         add("env_id", nargs="?", metavar="ENV_ID", help="such as CartPole-v1")
-    parser.add_options("the run", RunOptions, skip=task_type.rules)
+    parser.add_options("the run", RunOptions, skip=task_type.rules.keys() & {"steps"})
     parser.add_options("the task", task_type.options_type, skip=["env_id"])
     for title, settings_type in zip(("learning", "tables"), task_type.settings_types, strict=False):
         parser.add_options(title, settings_type)

@@ -11,7 +11,7 @@ from dqn_lab.cli.flags import Parser, reader
 from dqn_lab.errors import UsageError, reading, tell
 from dqn_lab.runs.command import SEEDS
 from dqn_lab.runs.folder import RunFolder, refuse_contradictions, versions
-from dqn_lab.runs.migration import settings_from_format_1
+from dqn_lab.runs.migration import settings_from
 from dqn_lab.runs.options import RunOptions
 from dqn_lab.studies.catalogue import STUDIES
 from dqn_lab.studies.planned import KINDS, RUN_FLAGS, PlannedStudy
@@ -84,8 +84,10 @@ def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
             issubclass(study_type, PlannedStudy),
             KINDS | {"seed": SEED, "seeds": SEEDS},
         )
-        if config["format"] == 1 and is_planned:
-            saved_arms = {arm: settings_from_format_1(saved_arms[arm]) for arm in saved_arms}
+        if is_planned:
+            saved_arms = {
+                arm: settings_from(config["format"], saved_arms[arm]) for arm in saved_arms
+            }
         if not all(kinds[key].accepts(saved[key]) for key in kinds.keys() & saved.keys()):
             raise ValueError("a flag has a bad value")
         if name not in (None, study_type.name):

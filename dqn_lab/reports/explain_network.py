@@ -29,6 +29,7 @@ class _Update:
         self.feed_dict = self.net.feed(self.batch, draw.noises, draw.lr)
         self.feed_dict[self.net.noise] = draw.noises[0]  # the eval net's, in every pass
         self.y = self.fetch("q_target/y")
+        self.unit = agent.variables.read("reward_unit").get("reward_unit", 1)
 
     def fetch(self, name: str) -> np.ndarray:
         return self.net.run(f"{name}:0", self.feed_dict)
@@ -42,6 +43,8 @@ class _Update:
         yield from self._transitions()
         if self.settings.dueling:
             yield from self._value_and_advantage()
+        if self.settings.direct_lr and self.agent.encoder.states:
+            yield from self._direct_path()
         yield from self._choice()
         yield from self._target()
         yield from self._gradient_step()
@@ -87,10 +90,20 @@ class _Update:
 
     def _value_and_advantage(self) -> Iterator[str]:
         v, a = self.fetch("eval_net/value_out")[:, 0], self.fetch("eval_net/advantage_out")
-        unit = self.agent.variables.read("reward_unit").get("reward_unit", 1)
-        parts = {"V(s)": v * unit, "A(s, .)": a * unit, "sum": self.fetch("q_eval")}
+        total = v[:, None] + a - a.mean(axis=1, keepdims=True) * self.settings.centred
+        parts = {"V(s)": v * self.unit, "A(s, .)": a * self.unit, "sum": total * self.unit}
         heading = "Dueling: the sum is V + A" + " - mean A" * self.settings.centred
+        heading += " (the optimism is added later)" * bool(self.settings.optimism)
         yield from self._shown_of_streams(heading, parts)
+
+    def _direct_path(self) -> Iterator[str]:
+        outputs, (d,) = (
+            self.fetch("q_eval"),
+            self.agent.variables.read("eval_net/direct/w").values(),
+        )
+        rows = d[self.batch.s[:, 0].astype(int)].reshape(outputs.shape) * self.unit
+        parts = {"layers + optimism": outputs - rows, "D[s, .]": rows, "sum": outputs}
+        yield from self._shown_of_streams("The direct path D adds its row for s", parts)
 
     def _shown_of_streams(self, heading: str, parts: dict[str, Any]) -> Iterator[str]:
         return block(heading, parts)

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.colors import LogNorm
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 from pandas import DataFrame
 
 from agents.interfaces import Agent
 from dqn_lab.reports import plots
+from dqn_lab.reports.maze_film import Film
 from dqn_lab.tasks.maze.evaluator import Evaluator
+from dqn_lab.tasks.maze.history import History
 from dqn_lab.tasks.maze.task import MazeTask
 from maze_env import drawing
 from maze_env.grid import ACTION_NAMES, GOAL, OFFSETS, PIT, RISKY, Maze
@@ -29,9 +32,8 @@ def draw_run(
 ) -> None:
     evaluator, title = task.evaluator, f"{title}\n{task.describe()}"
     maze, (policy, values) = evaluator.maze, evaluator.policy_and_values(agent)
-    distributional = plots.has_distributions(agent)
-    figure, axes = plots.panels(title, 2, 3 + distributional)
-    top, bottom = axes[: len(axes) // 2], axes[len(axes) // 2 :]
+    figure, axes = plots.panels(title, 2, 4)
+    top, bottom = axes[:4], axes[4:]
 
     _draw_returns(top[0], evaluator, logs)
     plots.loss(top[1], logs)
@@ -49,13 +51,20 @@ def draw_run(
     errors = values - evaluator.solution.v
     colours = plots.around_zero(max(np.abs(errors[~maze.terminal]).max(), 0.01))
     _draw_values(bottom[2], maze, errors, "Error against V*", "max Q − V*", **colours)
-    if distributional:
-        plots.distributions(top[3], agent, evaluator.observations[maze.start_state], ACTION_NAMES)
-        as_learned = {"cmap": "viridis", "norm": bottom[1].images[-1].norm}
-        _draw_values(bottom[3], maze, evaluator.solution.v, "Exact value", "V*", **as_learned)
+    _draw_visits(bottom[3], maze, task.history)
+    if plots.has_distributions(agent):
+        plots.distributions(top[3], agent, evaluator.env.observe(maze.start_state), ACTION_NAMES)
+    else:
+        labels = {"value_error": "mean over all cells"}
+        plots.evaluations(top[3], logs, "Mean error over all cells", "|max Q − V*|", labels)
+        top[3].set_ylim(bottom=0)
     plots.save(figure, folder)
 
-    walk = evaluator.play(policy)[0] if evaluator.mdp.slip else path
+    history, last = task.history, task.history.frame(agent.steps, policy, values)
+    frames = [frame for frame in history.frames if frame.step < last.step]
+    Film(maze, history, evaluator.solution.v).save([*frames, last], history.solved_step, folder)
+
+    walk = evaluator.play(policy) if evaluator.mdp.slip else path
     ends = np.unique(np.linspace(1, len(walk), MOST_FRAMES).round().astype(int))
     plots.save_gif(
         (drawing.frame(maze, walk[:end]) for end in ends), folder, min(0.4, 6 / len(ends))
@@ -77,7 +86,7 @@ def _draw_returns(axes: Axes, evaluator: Evaluator, logs: dict[str, DataFrame]) 
         return plots.returns(axes, logs)
     labels = {"greedy_return": "greedy policy"}
     plots.evaluations(axes, logs, "Greedy return from the start", "return of an episode", labels)
-    best = evaluator.mean_return(evaluator.solution.policy, episodes=10)
+    best = evaluator.mean_return(evaluator.solution.policy)
     axes.axhline(best, label="optimal policy", **plots.line_style(1))
     axes.legend()
 
@@ -126,6 +135,18 @@ def _draw_values(
             is_dark = np.dot(image.cmap(image.norm(value))[:3], (0.3, 0.6, 0.1)) < 0.5
             text = f"{value:z.{3 if abs(value) < 2 else 1}f}"
             _write(axes, row, column, text, color="white" if is_dark else "black")
+
+
+def _draw_visits(axes: Axes, maze: Maze, history: History) -> None:
+    counts, first = history.visits.counts, history.visits.first_goal_step
+    title = f"Visits: first goal at step {first:,}" if first else "Visits: no goal was reached"
+    _draw_grid(axes, maze, title if history.is_whole else "Visits since the run was resumed", GREYS)
+    on_grid = maze.on_grid(np.where(maze.terminal | (counts == 0), np.nan, counts))
+    norm = LogNorm(1, max(counts.max(), 10))
+    image = plots.colour_map(axes, on_grid, "visits (white: none)", cmap="plasma", norm=norm)
+    if image.colorbar:
+        image.colorbar.formatter = EngFormatter(sep="")
+        image.colorbar.ax.yaxis.set_minor_formatter(NullFormatter())
 
 
 def _write(axes: Axes, row: float, column: float, text: str, size: int = 11, **style: Any) -> None:

@@ -59,14 +59,18 @@ def save(figure: Figure, folder: Path) -> None:
 
 
 def save_gif(frames: Iterable[np.ndarray], folder: Path, seconds_each: float) -> None:
-    """The last frame stays for a second."""
     images = [
         Image.fromarray(frame).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
         for frame in frames
     ]
-    durations = [max(20, round(1000 * seconds_each))] * (len(images) - 1) + [1000]
+    write_gif(images, folder / "policy.gif", [seconds_each] * len(images))
+
+
+def write_gif(images: list[Image.Image], path: Path, seconds: list[float]) -> None:
+    """The last frame stays for a second."""
+    durations = [max(20, round(1000 * each)) for each in seconds[:-1]] + [1000]
     how = {"append_images": images[1:], "duration": durations, "loop": 0, "optimize": False}
-    images[0].save(folder / "policy.gif", "GIF", save_all=True, **how)
+    images[0].save(path, "GIF", save_all=True, **how)
 
 
 def moving_average(values: Any, window: int) -> np.ndarray:

@@ -62,6 +62,12 @@ class JointReport:
                 nearly = scores["nearly_solved_seeds"] - scores["solved_seeds"]
                 more = f", and {nearly} more nearly" * bool(nearly)
                 yield f"  solved: {scores['solved_seeds']} of {scores['seeds']}{more}"
+            if "solved_step" in scores:
+                interval = " ({:,.0f} to {:,.0f})".format(*scores["solved_step_interval"])
+                step = f"{scores['solved_step']:,.0f}" + interval * (scores["solved_seeds"] > 1)
+                yield f"  steps until solved: {step}"
+            if never := scores.get("seeds_without_goal"):
+                yield f"  training never reached the goal: {never} of {scores['seeds']}"
             if "ceiling_return" in scores:
                 yield f"  ceiling: {scores['ceiling_return']:.4g}"
         yield from self._notes
@@ -117,11 +123,19 @@ def _final_scores(finals: list[Values]) -> Values:
     }
     for name in METRICS:
         if finals[0].get(name) is not None:
-            value, low, high = interquartile_mean(np.array([final[name] for final in finals]))
-            scores |= {name: float(value), f"{name}_interval": [float(low), float(high)]}
+            scores |= _with_interval(name, [final[name] for final in finals])
     if "solved" in finals[0]:
         for name in ("solved", "nearly_solved"):
             scores[f"{name}_seeds"] = sum(final[name] for final in finals)
+    if all("solved_step" in final for final in finals):
+        scores["seeds_without_goal"] = sum(not final["first_goal_step"] for final in finals)
+        if steps := [final["solved_step"] for final in finals if final["solved"]]:
+            scores |= _with_interval("solved_step", steps)
     if "ceiling_return" in finals[0]:
         scores["ceiling_return"] = finals[0]["ceiling_return"]
     return scores
+
+
+def _with_interval(name: str, values: list[float]) -> Values:
+    value, low, high = interquartile_mean(np.array(values, float))
+    return {name: float(value), f"{name}_interval": [float(low), float(high)]}

@@ -42,7 +42,9 @@ class Evaluation(Run[T]):
         self.agent, state = driver.agent, checkpoint.read(self.folder.path)
         with reading(self.folder.checkpoint_path):
             self.agent.set_state(state["agent"])
-            if self._had_env and not self._restore_environment(driver, state["run"]):
+            if not self._had_env:
+                self.task.set_state(state["run"].get("task", []))
+            elif not self._restore_environment(driver, state["run"]):
                 tell("the environment does not repeat its saved episode: it may have changed")
         if self.options.pictures:
             self.read_logs()  # A damaged one is refused before a folder is made.

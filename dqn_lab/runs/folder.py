@@ -15,7 +15,7 @@ from typing import Self
 from agents import checkpoint
 from dqn_lab.errors import UsageError, flag, reading, writing
 from dqn_lab.lazy import filelock
-from dqn_lab.runs.migration import config_from_format_1
+from dqn_lab.runs.migration import config_from_format_1, config_from_format_2, settings_from
 from dqn_lab.runs.options import CHANGEABLE
 from dqn_lab.runs.plan import Plan, make_plan
 from dqn_lab.tasks.task import Files, Task, Values
@@ -23,7 +23,7 @@ from dqn_lab.tasks.task import Files, Task, Values
 LOCK = ".lock"
 LEFTOVER = re.compile(r"\.lock|\..*partial")  # all that a kill leaves of a run not yet begun
 NOT_SETTINGS = {"format", "task", "versions", "seeds", "compare"}  # in config.json
-RESULTS = ("summary.json", "results.csv", "report.png", "policy.gif")
+RESULTS = ("summary.json", "results.csv", "report.png", "policy.gif", "learning.gif")
 FOLLOW_THE_BUDGET = ("steps", "horizon", "eval_every")  # where they were derived from it
 TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tf-nightly")
 
@@ -66,8 +66,9 @@ class RunFolder:
             try:
                 folder.begin(plan, **extra)
             except BaseException:  # half a folder would suit neither --resume nor --out
-                for name in plan.task.files:
-                    (folder.path / name).unlink(missing_ok=True)
+                if not (folder.path / "config.json").exists():
+                    for name in plan.task.files:
+                        (folder.path / name).unlink(missing_ok=True)
                 raise
         return folder
 
@@ -202,6 +203,9 @@ def refuse_lower_total(plan: Plan, steps_done: int, path: Path) -> None:
 def _settings_in(config: Values) -> Values:
     if config["format"] == 1:
         config = config_from_format_1(config)
+    if config["format"] == 2:
+        config = config_from_format_2(config)
+    config = settings_from(config["format"], config)
     return {name: value for name, value in config.items() if name not in NOT_SETTINGS}
 
 

@@ -2,10 +2,18 @@
 
 from dqn_lab.tasks.task import Values
 
+# A network goes on as it was trained. These came with each format, and were off before it.
+CAME_WITH: dict[int, Values] = {
+    2: {"scale_rewards": False},
+    3: {"optimism": 0.0, "direct_lr": 0.0, "watkins_cut": False},
+}
 
-def settings_from_format_1(config: Values) -> Values:
-    """A network goes on as it was trained: on rewards as they are."""
-    return config | ({"scale_rewards": False} if "hidden" in config else {})
+
+def settings_from(version: int, config: Values) -> Values:
+    for later, settings in CAME_WITH.items():
+        if version < later and "hidden" in config:
+            config = config | settings
+    return config
 
 
 def config_from_format_1(config: Values) -> Values:
@@ -19,7 +27,13 @@ def config_from_format_1(config: Values) -> Values:
         "maze_seed": config.get("maze_seed") == config["seed"],
     }
     sources = {name: "derived" for name, was_derived in derived.items() if was_derived}
-    return settings_from_format_1(config) | {"sources": sources}
+    return config | {"sources": sources}
+
+
+def config_from_format_2(config: Values) -> Values:
+    """Seeds that had not begun get the first one's settings, and not a maze's newer defaults."""
+    sources = {name: "saved" if was == "task" else was for name, was in config["sources"].items()}
+    return config | ({"sources": sources} if config["task"] == "maze" else {})
 
 
 def log_rows_from_format_1(run: Values) -> dict[str, int]:

@@ -9,6 +9,10 @@ from dqn_lab.tasks.task import SEED
 
 AGENTS = VARIANTS | TABULAR_VARIANTS
 EPISODES_TO_PLAY = Needs("--eval-episodes above 0", lambda run: run["eval_episodes"])
+PLAYING = Needs(
+    "scores that come from playing, and a maze's come from its model",
+    lambda run: not (run.get("exact_scores") and run["eval_episodes"] and run["final_episodes"]),
+)
 
 
 @dataclass
@@ -31,10 +35,10 @@ class RunOptions(Checked):
         EPISODES_TO_PLAY,
     )
     eval_episodes: int = setting(
-        None, whole(0, 100_000), "episodes in each evaluation (0: no evaluation)"
+        None, whole(0, 100_000), "episodes in each evaluation (0: no evaluation)", PLAYING
     )
     final_episodes: int = setting(
-        None, whole(0, 100_000), "episodes in the final evaluation, if it is to differ"
+        None, whole(0, 100_000), "episodes in the final evaluation, if it is to differ", PLAYING
     )
     stop_at: float | None = setting(
         None, number(), "end as soon as an evaluation reaches this return"
@@ -44,7 +48,7 @@ class RunOptions(Checked):
         whole(0),
         "steps between checkpoints (by default about 30 seconds; 0: none along the way)",
     )
-    pictures: bool = setting(True, SWITCH, "draw report.png and policy.gif")
+    pictures: bool = setting(True, SWITCH, "draw report.png and the GIFs")
     tensorboard: bool = setting(False, SWITCH, "write the curves and the graph for TensorBoard")
 
 

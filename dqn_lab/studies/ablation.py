@@ -45,8 +45,6 @@ GROUPS: dict[str, dict[str, Values]] = {
 OWN_MAZE = "dyna"
 SET_UP = SMALL_NETWORK | {  # on the study's own maze; anything else has its usual defaults
     "steps": 8000,
-    "random_starts": 0.5,
-    "time_limit": 50,
     "lr": 0.003,
     "memory": 8000,
     "target_every": 50,
@@ -98,7 +96,8 @@ class Ablation(PlannedStudy):
             for arm, verdict in verdicts(results, group).items():
                 mean = format(results.at("mean_return", arm), ".3g")
                 final = results.at("greedy_return", arm).value
-                lines.append(f"    {arm:<32}{mean:<28}{final:<8.3g}{verdict}".rstrip())
+                line = f"    {arm:<32}{mean:<28}{final:<8.3g}{verdict:<14}"
+                lines.append((line + self.solved_in_words(results, arm)).rstrip())
 
         def parts(group: dict[str, Values], verdict: str) -> str:
             arms = [arm for arm, found in verdicts(results, group).items() if found == verdict]

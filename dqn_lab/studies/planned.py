@@ -44,6 +44,9 @@ SMALL_NETWORK: Values = {  # spelled out, so that a study does not move with the
     "learn_start": 100,
     "learn_every": 1,
     "learn_repeats": 1,
+    "optimism": 0.0,
+    "direct_lr": 0.0,
+    "watkins_cut": False,
 }
 NAME_CODE = {"env_id", "env_arg"}  # These come from the checked flags alone.
 MOST_RUNS = 10_000
@@ -133,7 +136,8 @@ class PlannedStudy(Study):
                 "eval_every", f"gives more than {MOST_EVALUATIONS:,} evaluations in a run"
             )
         self.plans[name], files = plan, {} if plan.task.drawn_from_seed else plan.task.files
-        return Arm(partial(train, type(plan.task), given, files, self.measures), plan.config())
+        measures = self.measures + ("solved",) * ("solved" in plan.task.score_names)
+        return Arm(partial(train, type(plan.task), given, files, measures), plan.config())
 
     def idle_in_every_arm(self) -> dict[str, str]:
         first, *others = (plan.idle_settings() for plan in self.plans.values())
@@ -167,6 +171,31 @@ class PlannedStudy(Study):
             curves = results.samples(arm, "greedy_return", len(measured_at))
             results.add("greedy_return", arm, measured_at, curves)
             results.add("mean_return", arm, measured_at[-1], curves.mean(axis=1, keepdims=True))
+            if _has_solved(results, arm):
+                self._tabulate_solved(results, arm)
+
+    def _tabulate_solved(self, results: Results, arm: str) -> None:
+        """A run is solved from the evaluation after its last unsolved one."""
+        steps = self.measured_at(arm)
+        solved = results.samples(arm, "solved", len(steps))
+        solved_to_the_end = solved[:, ::-1].cumprod(axis=1).sum(axis=1).astype(int)
+        solved_steps = steps[-solved_to_the_end[solved_to_the_end > 0]]
+        results.add_exact("solved_seeds", steps[-1:], len(solved_steps), arm)
+        results.add("solved_step", arm, steps[-1], solved_steps[:, None].astype(float))
+
+    def solved_in_words(self, results: Results, arm: str) -> str:
+        """Nothing, unless the arm ran on a maze."""
+        if not _has_solved(results, arm):
+            return ""
+        count, step = results.at("solved_seeds", arm).value, results.at("solved_step", arm)
+        return f"{count:.0f} of {len(results.runs[arm])} solved" + f", by step {step:,.0f}" * bool(
+            count
+        )
+
+
+def _has_solved(results: Results, arm: str) -> bool:
+    """Runs on mazes note it, from format 3 on."""
+    return bool(results.runs[arm]) and all("solved" in run for run in results.runs[arm].values())
 
 
 def _task_type(given: Values) -> type[Task]:

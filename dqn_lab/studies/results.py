@@ -75,6 +75,7 @@ class Results:
             np.array_equal(values, theirs[seed][name])
             for seed, measures in ours.items()
             for name, values in measures.items()
+            if name in theirs[seed]
         )
 
     def add(self, metric: str, method: str, x: Any, samples: np.ndarray) -> None:

@@ -106,7 +106,8 @@ class Sweep(PlannedStudy):
         ]
         for arm in ranked:
             mean, final = results.at("mean_return", arm), results.at("greedy_return", arm)
-            lines.append(f"  {arm:<{width}}{format(mean, '.3g'):<28}{final:.3g}")
+            line = f"  {arm:<{width}}{format(mean, '.3g'):<28}{format(final, '.3g'):<28}"
+            lines.append((line + self.solved_in_words(results, arm)).rstrip())
         return lines
 
     def draw(self, results: Results, panels: list[Panel]) -> None:

@@ -122,7 +122,7 @@ class Task(ABC):
 
     @abstractmethod
     def evaluate(self, agent: Agent, episodes: int) -> dict[str, float]:
-        """A row of evaluations.csv, with `greedy_return` first. It changes nothing."""
+        """A row of evaluations.csv, with `greedy_return` first. Training is not disturbed."""
 
     def summarize(self, agent: Agent, episodes: int) -> Values:
         """The task's part of summary.json."""

@@ -110,7 +110,7 @@ def test_a_changed_shape_in_a_large_array_is_refused(tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     checkpoint.write(tmp_path, {"format": checkpoint.FORMAT + 1, "new": {"$array": "elsewhere"}})
-    with pytest.raises(CheckpointError, match=r"has format 3.*upgrade"):
+    with pytest.raises(CheckpointError, match=rf"has format {checkpoint.FORMAT + 1}.*upgrade"):
         checkpoint.read(tmp_path)
 
 

@@ -1,91 +1,98 @@
 """Settings that follow from a maze's size and kind, never from its solution."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from dqn_lab.tasks.task import Values
-from maze_env.defaults import default_time_limit
+from maze_env.grid import PIT
 from maze_env.mdp import MazeMDP
 
 SMALL = 16  # states
+MOST_PAID = 1.0  # No maze has a higher return, so values that begin here are optimistic.
 
 
 def network_defaults(mdp: MazeMDP) -> Values:
     # A maze's inputs and rewards are of a handy size as they are.
     shared = {"observation": "one-hot", "normalize": False, "scale_rewards": False}
+    shared |= {"optimism": MOST_PAID, "watkins_cut": True, "lr_decay": 0.02}
     if mdp.maze.states > SMALL or mdp.rewards.step != 0:
         return shared | _for_large_maze(mdp)
-    return shared | _for_small_maze()
+    return shared | _for_small_maze(mdp)
 
 
-def _for_small_maze() -> Values:
-    """Weight noise fades as the loss does, so it gets help to find a route's rivals."""
+def _for_small_maze(mdp: MazeMDP) -> Values:
+    """Random moves find everything here. Weight noise fades too soon without a direct path."""
     return {
         "steps": 10_000,
         "hidden": (20,),
         "memory": 2000,
-        "lr": 0.005,
-        "lr_decay": 0.02,
-        "target_every": 200,
+        "direct_lr": lambda values: direct_lr(mdp, values) if values["noisy"] else 0.0,
+        "lr": _by_path(0.001, 0.005),
+        "learn_every": _by_path(2, 1),
+        "target_every": _by_path(20, 200),
         "epsilon": 0.2,
-        "sigma": 2.0,
-        "learn_start": lambda values: min(values["steps"] // 10, 1000 if values["noisy"] else 100),
-        "random_starts": lambda values: 0.9 if values["noisy"] else 0.5,
-        "time_limit": lambda values: 4 if values["noisy"] and values["random_starts"] > 0.8 else 20,
     }
-
-
-def _time_limit(mdp: MazeMDP, from_random_cells: int) -> Callable[[Values], int]:
-    """An episode that begins on the start needs the time to reach the goal."""
-    from_start = default_time_limit(mdp.maze)
-    return lambda values: from_random_cells if values["random_starts"] == 1 else from_start
 
 
 def _for_large_maze(mdp: MazeMDP) -> Values:
-    """Each copy to the target net carries values one cell further, so long ways need many.
+    """Each value must sink, move by move, to its distance from the goal: states² moves in all.
 
-    The eval net must fit its targets between two copies. If it lags, it overshoots, the max
-    hands that on, and with γ near 1 nothing damps it. So copies are rarer in larger mazes.
+    Beside the direct path, the hidden layers learn slowly, so that untried moves keep their
+    values. Without it, the eval net needs long to fit its targets between two copies. If it lags,
+    it overshoots, the max hands that on, and with γ near 1 nothing damps it.
     """
     states = mdp.maze.states
-    target_every = int(np.clip(round(1.2 * states, -1), 150, 2000))
-    copies = np.clip(1.5 * states, 100, 400)
-    steps = int(round(2 * target_every * copies, -3))
+    steps = int(np.clip(round(1.5 * states**2 + 200 * states, -3), 20_000, 3_000_000))
+    # How much one more move lowers a value. Weight noise must not drown that.
+    gap = abs(mdp.rewards.step) or 1 - mdp.gamma
     return {
-        "steps": steps,
+        "steps": steps * (3 if mdp.slip or mdp.is_noisy else 1),
         "hidden": (32, 32),
-        "loss": "huber",  # a pit's large errors must not drown a step's small ones
-        "lr": 0.003,
-        "lr_decay": 0.02,
+        "direct_lr": partial(direct_lr, mdp),
+        "lr": _by_path(3e-5, 0.003),
+        "loss": _by_path("mse", "huber"),  # In a shared weight, a pit's error drowns a step's.
+        "target_every": _by_path(10, int(np.clip(round(1.2 * states, -1), 150, 2000))),
         "batch_size": 128,
-        "learn_every": 2,
-        "learn_start": lambda values: min(3 * states, 30_000, values["steps"] // 10),
-        "memory": int(np.clip(75 * states, 10_000, 1_000_000)),
-        "target_every": target_every,
-        "epsilon": 0.3,
+        "learn_every": 4,
+        "memory": int(np.clip(100 * states, 10_000, 1_000_000)),
+        "epsilon": 0.2,
         "explore_share": 0.02,
-        # Very short episodes from random starts spread the memory evenly over the cells.
-        "random_starts": 1.0,
-        "time_limit": _time_limit(mdp, 2),
+        "sigma": lambda values: 0.5 if values["distributional"] else 0.5 * gap,
     }
+
+
+def direct_lr(mdp: MazeMDP, values: Values) -> float:
+    """At ½, a value goes all the way to its target. Shorter steps average out chance."""
+    if values["observation"] != "one-hot":
+        return 0.0
+    if values["distributional"]:
+        return 4.0  # Logits need longer steps.
+    return 0.1 if mdp.slip or mdp.is_noisy else 0.5
+
+
+def _by_path(with_direct_path: object, without: object) -> Callable[[Values], object]:
+    def rule(values: Values) -> object:
+        has_path = values["direct_lr"] and values["observation"] == "one-hot"
+        return with_direct_path if has_path else without
+
+    return rule
 
 
 def table_defaults(mdp: MazeMDP) -> Values:
-    """Random moves from random starts try everything, and Q-learning is off-policy."""
+    """Values sink from above until they are exact, and random moves keep the two tables close."""
     states = mdp.maze.states
+    steps = max(1.6 * states**2, min(100 * states**2, 100_000_000))  # ample, while that is quick
     shared: Values = {
         "observation": "one-hot",
-        # Values spread by about one cell in each 10 × states steps.
-        "steps": int(np.clip(round(10 * states * min(states, 2000), -4), 20_000, 500_000_000)),
-        "epsilon_start": 1.0,
-        "epsilon": 0.3 if states < 1000 else 1.0,
-        "random_starts": 1.0,
-        "time_limit": _time_limit(mdp, int(np.clip(states // 30, 30, 1000))),
+        "steps": int(np.clip(round(steps, -4), 20_000, 500_000_000)),
+        "first_values": (MOST_PAID, MOST_PAID),
+        "epsilon": 0.6 if PIT in mdp.maze.kinds else 0.5,  # A fall makes a good way look bad.
     }
     if mdp.slip or mdp.is_noisy:
         return shared | {"steps": max(shared["steps"], 5_000_000), "lr": 0.3, "lr_decay": 0.001}
-    # With no chance involved, a step size of 1 is exact. From below, values only ever rise.
-    for_ever = mdp.rewards.step * (1 / (1 - mdp.gamma) if mdp.gamma < 1 else states)
-    lowest = min(for_ever, float(mdp.reward.min()))
-    return shared | {"lr": 1.0, "first_values": (lowest, lowest)}
+    # With no chance involved, a step size of 1 is exact. But two tables then drift apart, and each
+    # values the other's stale choices, an error that adds up along the way.
+    short_step = float(np.clip(round(states / 30_000, 2), 0.07, 0.35))
+    return shared | {"lr": lambda values: short_step if values["double"] else 1.0}

@@ -10,6 +10,7 @@ from maze_env.grid import GOAL
 
 EVALUATION_SEED = 1_000_000
 OPTIMAL, NEARLY_OPTIMAL = 1e-6, 0.02  # the most regret, as a share of V*
+FEWEST_STAGES, MOST_STAGES = 30, 200  # of `solver.expected_return`
 
 
 class Evaluator:
@@ -19,18 +20,17 @@ class Evaluator:
         self.env, self.mdp, self.maze = env, env.mdp, env.maze
         self.solution = solver.solve(env.mdp)
         self.optimal_value = float(self.solution.v[env.maze.start_state])
-        self.observations = [env.observe(state) for state in range(env.maze.states)]
+        self.observations = env.observe(np.arange(env.maze.states))
 
     def policy_and_values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
         """The agent's greedy action and its max Q, in every state."""
         values = agent.q_values(self.observations).max(axis=1)
         return agent.greedy_actions(self.observations), values
 
-    def scores(self, agent: Agent, episodes: int) -> dict[str, float]:
-        policy, values = self.policy_and_values(agent)
+    def scores(self, policy: np.ndarray, values: np.ndarray) -> dict[str, float]:
         start, free = self.maze.start_state, ~self.maze.terminal
         return {
-            "greedy_return": self.mean_return(policy, episodes) if episodes else np.nan,
+            "greedy_return": self.mean_return(policy),
             "learned_value": float(values[start]),
             "optimal_value": self.optimal_value,
             "value_bias": float(values[start]) - self.optimal_value,
@@ -38,10 +38,9 @@ class Evaluator:
             "solved": float(self._is_within(OPTIMAL, policy)),
         }
 
-    def summary(self, agent: Agent, episodes: int) -> Values:
-        scores, policy = self.scores(agent, episodes), agent.greedy_actions(self.observations)
+    def summary(self, policy: np.ndarray, values: np.ndarray) -> Values:
+        scores = self.scores(policy, values)
         return scores | {
-            "greedy_return": scores["greedy_return"] if episodes else None,
             "solved": bool(scores["solved"]),
             "nearly_solved": self._is_within(NEARLY_OPTIMAL, policy),
             "policy_value": (earned := self._policy_value(policy)),
@@ -81,17 +80,18 @@ class Evaluator:
             return float(self.mdp.reward[path[1:]].sum())
         return self.mdp.rewards.step * self.env.simulator.time_limit
 
-    def mean_return(self, policy: np.ndarray, episodes: int) -> float:
-        if not self.env.simulator.steps_are_random:
-            return self._return_of_walk(policy)  # every episode is the same
-        return float(np.mean([self.play(policy, EVALUATION_SEED + n)[1] for n in range(episodes)]))
+    def mean_return(self, policy: np.ndarray) -> float:
+        """What the policy earns in an episode from the start, undiscounted."""
+        if not self.mdp.slip:
+            return self._return_of_walk(policy)
+        stages = int(np.clip(200_000 // self.maze.states, FEWEST_STAGES, MOST_STAGES))
+        return solver.expected_return(self.mdp, policy, self.env.simulator.time_limit, stages)
 
-    def play(self, policy: np.ndarray, seed: int = EVALUATION_SEED) -> tuple[list[int], float]:
-        """One episode's states and return."""
-        self.env.reset(seed=seed)
-        states, earned, ended = [self.env.state], 0.0, False
+    def play(self, policy: np.ndarray) -> list[int]:
+        """One episode's states."""
+        self.env.reset(seed=EVALUATION_SEED)
+        states, ended = [self.env.state], False
         while not ended:
-            _, r, terminated, truncated, _ = self.env.step(policy[self.env.state])
+            ended = any(self.env.step(policy[self.env.state])[2:4])
             states.append(self.env.state)
-            earned, ended = earned + r, terminated or truncated
-        return states, earned
+        return states

@@ -72,5 +72,5 @@ class MazeOptions(Checked):
         None, whole(1), "steps after which a training episode is cut", TIME_TO_CUT
     )
     random_starts: float = setting(
-        None, SHARE, "share of training episodes that begin on a random cell"
+        0.0, SHARE, "share of training episodes that begin on a random cell"
     )

@@ -2,23 +2,30 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from agents.interfaces import Agent, Simulator, TableSimulator
+from agents.interfaces import Agent, TableSimulator
 from agents.plumbing.errors import SettingError
 from dqn_lab.errors import UsageError, printable
 from dqn_lab.lazy import table_simulator
 from dqn_lab.tasks.maze.defaults import network_defaults, table_defaults
 from dqn_lab.tasks.maze.evaluator import Evaluator
+from dqn_lab.tasks.maze.history import History
 from dqn_lab.tasks.maze.options import GENERATED, MazeOptions
 from dqn_lab.tasks.maze.verdict import verdict
 from dqn_lab.tasks.task import Files, Task, Values, build
-from maze_env.defaults import default_gamma, default_rewards
+from maze_env.defaults import default_gamma, default_rewards, default_time_limit
 from maze_env.env import MazeEnv
 from maze_env.mdp import MazeMDP
 from maze_env.readers import load_maze, parse_maze
+from maze_env.simulator import MazeSimulator
 
 MOST_ONE_HOT_STATES = 70_000  # a network's first layer has a row for each
+EVALUATIONS, SLIPPERY_EVALUATIONS = 50, 20  # Each is a frame of learning.gif. Slips slow them.
+
+
+def _eval_every(values: Values) -> int:
+    return max(values["steps"] // (SLIPPERY_EVALUATIONS if values["slip"] else EVALUATIONS), 1)
 
 
 class MazeTask(Task):
@@ -29,6 +36,7 @@ class MazeTask(Task):
         "greedy_return", "learned_value", "optimal_value", "value_bias", "value_error", "solved",
     )  # fmt: skip
     own_jobs: ClassVar[dict[str, str]] = {"solve": "solve exactly, train nothing"}
+    rules: ClassVar[Values] = {"eval_every": _eval_every}
     preset_group = "maze"
     options: MazeOptions
 
@@ -59,6 +67,7 @@ class MazeTask(Task):
         gamma = chosen.get("gamma", default_gamma(options.maze, self.maze, rewards, options.slip))
         self.mdp = MazeMDP(self.maze, rewards, gamma, options.slip, options.reward_noise)
         shared: Values = {"rewards": rewards, "gamma": gamma}
+        shared["time_limit"] = default_time_limit(self.maze)
         if self.is_generated:
             shared["maze_seed"] = lambda values: values["seed"]
         layers = {"network": network_defaults(self.mdp), "tabular": table_defaults(self.mdp)}
@@ -68,7 +77,7 @@ class MazeTask(Task):
         return [f"{self.title} is read as {self.maze.legend}"] if self.maze.legend else []
 
     def facts(self) -> Values:
-        return {"discrete": self.options.observation == "one-hot"}
+        return {"discrete": self.options.observation == "one-hot", "exact_scores": True}
 
     def check_learner(self, learner: str) -> None:
         if (
@@ -81,33 +90,52 @@ class MazeTask(Task):
                 f"{MOST_ONE_HOT_STATES:,} for a network: use --agent double-q or --solve"
             )
 
+    @cached_property
+    def history(self) -> History:
+        return History(self.maze)
+
     @property
     def env_settings(self) -> Values:
         names = ("rewards", "slip", "reward_noise", "observation", "time_limit", "random_starts")
-        return {name: getattr(self.options, name) for name in names} | {"gamma": self.mdp.gamma}
+        chosen = {name: getattr(self.options, name) for name in names}
+        return chosen | {"gamma": self.mdp.gamma, "visits": self.history.visits}
 
-    def make_env(self) -> MazeEnv:
-        return MazeEnv(self.maze, **self.env_settings)
+    def make_env(self, **changes: Any) -> MazeEnv:
+        return MazeEnv(self.maze, **self.env_settings | changes)
 
-    def simulator(self) -> Simulator:
+    def spare_env(self) -> MazeEnv:
+        return self.make_env(visits=None)
+
+    def get_state(self) -> Values:
+        return self.history.get_state()
+
+    def set_state(self, state: Values) -> None:
+        self.history.set_state(state or History(self.maze).get_state() | {"is_whole": False})
+
+    def simulator(self) -> MazeSimulator:
         return self.make_env().simulator
 
     def table_simulator(self) -> TableSimulator:
         maze = self.simulator()
         return table_simulator.of_mdp(
             self.mdp.outcomes, maze.draw_randoms, maze.time_limit, maze.steps_are_random
-        )
+        )._replace(shortest_episode=maze.shortest_episode, watch=self.history.visits.add)
 
     @cached_property
     def evaluator(self) -> Evaluator:
-        from_start: Values = {"time_limit": None, "random_starts": 0}
-        return Evaluator(MazeEnv(self.maze, **self.env_settings | from_start))
+        return Evaluator(self.make_env(time_limit=None, random_starts=0, visits=None))
 
     def evaluate(self, agent: Agent, episodes: int) -> dict[str, float]:
-        return self.evaluator.scores(agent, episodes)
+        """No episode is played: the scores come from the maze's model."""
+        policy, values = self.evaluator.policy_and_values(agent)
+        scores = self.evaluator.scores(policy, values)
+        self.history.add(agent.steps, policy, values, bool(scores["solved"]))
+        return scores
 
     def summarize(self, agent: Agent, episodes: int) -> Values:
-        return self.evaluator.summary(agent, episodes)
+        summary = self.evaluator.summary(*self.evaluator.policy_and_values(agent))
+        summary |= {} if episodes else {"greedy_return": None}
+        return summary | self.history.summary(agent.steps, summary["solved"])
 
     def verdict(self, summary: Values, config: Values) -> str:
         return verdict(self.evaluator, self.describe(), summary, config)
@@ -126,6 +154,6 @@ class MazeTask(Task):
         parts += [f"reward noise {options.reward_noise:g}"] * bool(options.reward_noise)
         if training:
             parts.append(f"{options.observation} observations")
-        if training and options.random_starts:
-            parts.append(f"{options.random_starts:.0%} random starts in training")
+            starts = f"{100 * options.random_starts:.3g}% random starts in training"
+            parts.append(starts if options.random_starts else "training from the start cell")
         return "; ".join(parts + [f"legend {self.maze.legend}"] * bool(self.maze.legend))

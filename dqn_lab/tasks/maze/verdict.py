@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from agents.tabular_settings import TABULAR_VARIANTS
-from dqn_lab.tasks.maze.defaults import network_defaults, table_defaults
+from dqn_lab.tasks.maze.defaults import SMALL, direct_lr, network_defaults, table_defaults
 from dqn_lab.tasks.maze.evaluator import Evaluator
 from dqn_lab.tasks.task import Values
 from maze_env import drawing
@@ -32,6 +32,13 @@ def verdict(evaluator: Evaluator, heading: str, summary: Values, config: Values)
             f"Chance of reaching the goal: {summary['goal_chance']:.1%}; "
             f"regret: {summary['regret']:.3g}"
         )
+    if "first_goal_step" in summary:
+        first = summary["first_goal_step"]
+        lines.append(
+            f"Training first reached the goal at step {first:,}."
+            if first
+            else "Training never reached the goal."
+        )
     lines.append(_outcome(summary))
     if not summary["nearly_solved"]:
         lines += list(_causes(evaluator, summary, config)) or [
@@ -42,7 +49,9 @@ def verdict(evaluator: Evaluator, heading: str, summary: Values, config: Values)
 
 def _outcome(summary: Values) -> str:
     if summary["solved"]:
-        return "Solved: the greedy policy is optimal from the start."
+        step = summary.get("solved_step")
+        since = f", and has been since step {step:,}" if step and step < summary["steps"] else ""
+        return f"Solved: the greedy policy is optimal from the start{since}."
     if summary["nearly_solved"]:
         share = summary["regret"] / abs(summary["optimal_value"])
         return f"Nearly optimal: the greedy policy falls short of V* by {100 * share:.2g}%."
@@ -83,9 +92,12 @@ def _causes(evaluator: Evaluator, summary: Values, config: Values) -> Iterator[s
 def _more_training(mdp: MazeMDP, config: Values) -> str:
     is_table = config["agent"] in TABULAR_VARIANTS
     usual_steps = (table_defaults if is_table else network_defaults)(mdp)["steps"]
+    usual_path = 0 if is_table or mdp.maze.states <= SMALL else direct_lr(mdp, config)
     ways = [f"more steps (--steps {max(2 * config['steps'], usual_steps)})"]
     if config["lr_decay"] == 1 and (not is_table or config["slip"] or config["reward_noise"]):
         ways.append("a learning rate that falls (--lr-decay 0.02)")
+    if config["observation"] == "one-hot" and config.get("direct_lr") == 0 < usual_path:
+        ways.append(f"the direct path (--direct-lr {usual_path:g})")
     if config["observation"] == "coords":
         ways.append("--observation one-hot")
     if not is_table and config["preset"] == "none" and config["observation"] == "one-hot":

@@ -49,6 +49,11 @@ def test_the_covering_set_has_every_pair_of_switches_all_four_ways():
             {"observation": "one-hot", "noisy": True, "distributional": True, "risk": 1}, id="risk"
         ),
         pytest.param(
+            {"observation": "one-hot", "optimism": 1.0, "direct_lr": 0.3, "prioritized": True}
+            | {"n_step": 3, "watkins_cut": True},
+            id="optimism",
+        ),
+        pytest.param(
             {"optimizer": "rmsprop", "loss": "huber", "clip_norm": 0.01, "normalize": True}
             | {"learn_every": 2, "learn_repeats": 3},
             id="other settings",

@@ -246,6 +246,7 @@ def test_fault_19_evaluating_changes_nothing_and_uses_no_noise(driver):
 @pytest.mark.parametrize(("driver", "steps"), [("fused", 200), ("python", 200), ("python", 41)])
 def test_a_diverging_run_stops_with_advice(driver, steps):
     flags = f"--agent prioritized --lr 1e30 --lr-decay 1 --driver {driver} --steps {steps}"
+    flags += " --optimism 0 --random-starts 0.5"
     assert "lower the learning rate" in failure(f"maze {NETWORK} {flags} --time-limit 5 --out a")
     assert pd.read_csv("a/episodes.csv")["step"].max() > 35
     assert not Path("a/summary.json").exists()

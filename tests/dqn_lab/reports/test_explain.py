@@ -97,9 +97,17 @@ def test_value_and_advantage_add_up(agent):
     assert close(total, v[:, None] + a - mean)
 
 
+def test_the_direct_path_is_shown_where_it_joins():
+    text = run(f"{MAZE} --maze dyna --explain").out
+    layers, direct, total = columns_of(text, "The direct path").values()
+    assert direct.any()
+    assert close(layers + direct, total)
+    assert close(total, columns_of(text, "Both nets")["Q_eval(s, .)"])
+
+
 @pytest.mark.parametrize(("agent", "chooser"), [("c51", "target"), ("rainbow", "eval")])
 def test_the_projection_follows_from_the_printed_distribution(agent, chooser):
-    text = run(f"{MAZE} --agent {agent} --support -1,1 --explain").out
+    text = run(f"{MAZE} --agent {agent} --support -1,1 --optimism 0 --explain").out
     batch, z = columns_of(text, "The transitions"), np.linspace(-1, 1, 11)
     _, picked, projected, predicted = (part[:-1] for part in columns_of(text, "Row 0").values())
     moved = np.clip(batch["r"][0] + batch["discount"][0] * z, -1, 1)

@@ -192,7 +192,7 @@ def test_a_damaged_file_is_refused(name, damage, job):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda state: state.update(format=3), "upgrade"),
+        (lambda state: state.update(format=99), "upgrade"),
         (lambda state: state.pop("run"), "an agent alone"),
         (lambda state: state["run"].pop("driver"), "corrupt"),
         (lambda state: state["run"].update(files={}), "corrupt"),
@@ -217,7 +217,7 @@ def test_a_newer_config_and_lost_files_are_refused():
     assert "losses.csv is missing or shorter" in refused("maze --resume a")
     (A / "checkpoint.npz").unlink()
     assert "has lost its checkpoint.npz" in refused("maze --resume a")
-    (A / "config.json").write_text(json.dumps(config_of(A) | {"format": 3}))
+    (A / "config.json").write_text(json.dumps(config_of(A) | {"format": 99}))
     assert "upgrade" in refused("maze --resume a")
 
 
@@ -302,5 +302,6 @@ def test_evaluate_scores_and_draws_a_run_that_did_neither():
     assert {path.name for path in Path("b").iterdir()} == {
         "summary.json",
         "report.png",
+        "learning.gif",
         "policy.gif",
     }

@@ -46,7 +46,8 @@ def test_a_stored_run_is_evaluated_and_resumed(stored, runner, name, budget):
     shutil.copytree(stored / name, "a")
     before, episodes = summary_of("a"), Path("a/episodes.csv").read_text()
     run(f"{runner} --evaluate a --no-pictures --out scored")
-    assert summary_of("scored")["greedy_return"] == pytest.approx(before["greedy_return"])
+    score = "policy_value" if runner == "maze" else "greedy_return"
+    assert summary_of("scored")[score] == pytest.approx(before[score])
 
     assert "episode's start" not in run(f"{runner} --resume a {budget}").err
     after = summary_of("a")

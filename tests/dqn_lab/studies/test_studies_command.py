@@ -201,13 +201,25 @@ def test_case_35_a_value_missing_from_the_journal_gets_one_line(command, tmp_pat
     assert (status, "runs.jsonl" in err.splitlines()[-1]) == (2, True)
 
 
-@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_a_sweep_on_a_maze_counts_the_solved_seeds_and_their_steps(command):
+    flags = "--agent q-learning --maze dyna --seeds 3 --eval-every 50 --no-pictures"
+    _, out, _ = command(f"sweep {flags} --vary steps=100,20000 --out a")
+    table = pd.read_csv("a/results.csv").set_index(["metric", "method"]).sort_index()["value"]
+    assert table["solved_seeds"].tolist() == [0, 3]
+    (step,) = table["solved_step"].dropna()
+    assert 14 < step < 20000
+    assert "0 of 3 solved\n" in out
+    assert f"3 of 3 solved, by step {step:,.0f}" in out
+
+
+@pytest.mark.parametrize("stored", ["format_1", "format_2", "format_3"])
 def test_a_stored_study_resumes_with_its_own_settings(command, tmp_path, stored):
     shutil.copytree(Path(__file__).parents[2] / stored / "sweep_study", "a")
     before, journal = pd.read_csv("a/results.csv"), tmp_path / "a/runs.jsonl"
     journal.write_text(journal.read_text().splitlines()[0] + "\n")
     assert command("--resume a")[0] == 0
-    assert (command.seeds_run, pd.read_csv("a/results.csv").equals(before)) == ([0], True)
+    after = pd.read_csv("a/results.csv").query("metric in @before.metric").reset_index(drop=True)
+    assert (command.seeds_run, after.equals(before)) == ([0], True)
 
 
 def test_failed_runs_are_shown_and_an_own_module_must_be_named_again(

@@ -15,14 +15,14 @@ from maze_env.env import MazeEnv
 from maze_env.readers import parse_maze
 from maze_env.solver import goal_chance
 
-TABLE = "maze --agent q-learning --eval-episodes 1 --no-pictures"
+TABLE = "maze --agent q-learning --no-pictures"
 
 
 @pytest.mark.parametrize(
     ("flags", "advice"),
     [
         ("--maze dyna --random-starts 0 --time-limit 5", "before the goal can be reached"),
-        ("--maze dyna --steps 50", "more steps (--steps 20000)"),
+        ("--maze dyna --steps 50", "more steps (--steps 220000)"),
         ("--maze dyna --random-starts 0 --epsilon 0 --epsilon-start 0 --steps 99", "--epsilon"),
         ("--maze random:21x21 --gamma 0.1", "--gamma 0.99"),
     ],
