@@ -16,8 +16,8 @@ from dqn_lab.tasks.gym.task import GymTask
 
 def train(run: Run[GymTask]) -> None:
     """The steps are those of run_maze.py."""
-    plan, task, env = run.plan, run.task, run.task.env
-    agent = plan.learner.agent_type(env.observation_space, env.action_space, **plan.agent_settings)
+    plan, task, env = run.plan, run.task, run.task.training_env()
+    agent = plan.learner.agent_type(*task.spaces(), **plan.agent_settings)
 
     driver = plan.make_driver(agent, env)
     run.restore(driver)

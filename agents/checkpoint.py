@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from agents.plumbing.errors import CheckpointError
-from agents.plumbing.migration import agent_from_format_1
+from agents.plumbing.migration import agent_from_format_1, agent_from_format_2
 
 FORMAT = 3
 NAME = "checkpoint.npz"
@@ -63,8 +63,9 @@ def read(folder: Folder) -> State:
             version = int(json.loads(text)["format"])
             if version <= FORMAT:
                 state = json.loads(text, object_hook=lambda item: _put_back(archive, item))
-                if version == 1 and "agent" in state:
-                    agent_from_format_1(state["agent"])
+                for migrate in (agent_from_format_1, agent_from_format_2)[version - 1 :]:
+                    if "agent" in state:
+                        migrate(state["agent"])
                 return state
     except PermissionError as error:
         raise CheckpointError(f"{path} cannot be read: {error.strerror}") from error

@@ -58,9 +58,10 @@ class DQN(Saveable):
     def steps(self) -> int:
         return self.memory.stored
 
-    def choose_action(self, s: Any, action_mask: Any = None) -> int:
+    def choose_action(self, s: Any, action_mask: Any = None) -> Any:
         """A random action with chance ε, and otherwise the one with the highest Q-value."""
-        s, allowed = self.encoder.encode_and_keep(s), self.encoder.allowed(action_mask)
+        s = self.encoder.encode_and_keep(s)
+        allowed = self.encoder.allowed(action_mask, s)
         draw = self.draws.for_acting(self.steps)
         if self.settings.noise_per == "step" or self.episode_begins:
             self.noise = draw.noise
@@ -70,12 +71,12 @@ class DQN(Saveable):
             a = choices[int(draw.uniform * len(choices))]
         else:
             (a,) = self.net.act(s[None], allowed[None], self.noise)
-        return int(a) + self.encoder.first_action
+        return self.encoder.action_at(a)
 
     def store_transition(
         self,
         s: Any,
-        a: int,
+        a: Any,
         r: float,
         s_next: Any,
         terminated: bool,
@@ -122,13 +123,6 @@ class DQN(Saveable):
         self.memory.cut_episode()
         self.episode_begins = True
 
-    def absorb(self, steps: Transition, losses: list[float], noise: np.ndarray) -> None:
-        """Take over many steps and updates that the fused driver has made."""
-        self.memory.extend(steps)
-        self.noise, self.episode_begins = noise, bool(steps.ended[-1])
-        self.count_updates(losses)
-        self.calibration.fit_if_due(self.updates)
-
     # The rest shows what was learned. It uses no noise and changes nothing.
 
     def q_values(self, states: Any) -> np.ndarray:
@@ -137,8 +131,9 @@ class DQN(Saveable):
 
     def greedy_actions(self, states: Any, action_masks: Any = None) -> np.ndarray:
         """The action that the learned policy takes in each of `states`."""
-        s, allowed = self.encoder.encode_each(states), self.encoder.allowed_in_each(action_masks)
-        return self.net.act(s, allowed) + self.encoder.first_action
+        s = self.encoder.encode_each(states)
+        allowed = self.encoder.allowed_in_each(action_masks, s)
+        return self.encoder.action_at(self.net.act(s, allowed))
 
     def distributions(self, states: Any) -> tuple[np.ndarray, np.ndarray]:
         """The atoms [atoms], and their probabilities [len(states), actions, atoms]."""

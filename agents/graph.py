@@ -53,7 +53,7 @@ class QGraph:
             initialize = tf.global_variables_initializer()
         self.graph.finalize()  # An op that is added by mistake in the loop now raises an error.
         self.run(initialize)
-        self.run(self.copy_op)
+        self.run(self.first_copy)
 
     def _build_placeholders(self) -> None:
         inputs, actions, dtype = self.encoder.inputs, self.encoder.actions, self.encoder.dtype
@@ -81,7 +81,7 @@ class QGraph:
 
     def _build_learning(self) -> None:
         self.update, self.train_op = self.build_update(self.batch, self.noises, self.lr)
-        self.copy_op = self.build_target_copy()
+        self.copy_op, self.first_copy = map(self.build_target_copy, (self.settings.tau, 1))
 
     def net(self, scope: str, s: Tensor, draws: Tensor) -> Tensor:
         """One pass through `eval_net` or `target_net`. Passes in one scope share weights."""
@@ -121,10 +121,11 @@ class QGraph:
             train_op = tf.group(step, optimism.direct_steps(loss, batch, lr, self.settings))
         return Update(loss * self.head.unit**2, errors), train_op  # in the rewards' own units
 
-    def build_target_copy(self) -> tf.Operation:
-        """θ_target ← θ_eval."""
+    def build_target_copy(self, tau: float) -> tf.Operation:
+        """θ_target ← τ·θ_eval + (1 − τ)·θ_target. The usual τ of 1 makes it a plain copy."""
         pairs = Variables.pairs(self.graph, "target_net", "eval_net")
-        return tf.group([tf.assign(target, source) for target, source in pairs], name="copy")
+        blends = [(old, new if tau == 1 else tau * new + (1 - tau) * old) for old, new in pairs]
+        return tf.group([tf.assign(target, blend) for target, blend in blends], name="copy")
 
     def act(self, s: Any, allowed: Any, noise: Any = None) -> Any:
         """The greedy action in each of the states `s`: [B]."""

@@ -17,13 +17,15 @@ def follow(memory: Any, slots: Array, stored: Array) -> tuple[Array, Array, Any]
     read, settings, xp = memory.read, memory.settings, memory.xp
     gamma, step = np.float32(settings.gamma), read(slots)
     r, discount, goes_on, last_slots = step.r, gamma, True, slots
+    following, later_steps = slots, (stored - 1 - slots) % settings.memory
     for k in range(1, settings.n_step):
-        following = (slots + k) % settings.memory
+        following = (following + step.next_at) % settings.memory
+        later_steps = later_steps - step.next_at
         before, step = step, read(following)
         joins = ~before.ended & xp.all(xp.equal(step.s, before.s_next), axis=1)
         if settings.watkins_cut:
             joins = joins & xp.equal(step.a, memory.act(step.s, before.allowed_next))
-        goes_on = goes_on & joins & xp.not_equal(following, stored % settings.memory)
+        goes_on = goes_on & joins & (later_steps >= 0)
         r = xp.where(goes_on, r + gamma**k * step.r, r)
         discount = xp.where(goes_on, gamma ** (k + 1), discount)
         last_slots = xp.where(goes_on, following, last_slots)

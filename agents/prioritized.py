@@ -55,4 +55,7 @@ class PrioritizedReplay(Replay):
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
-        self.set_priorities(state["priorities"])
+        if "priorities" in state:
+            self.set_priorities(state["priorities"])
+        elif self.stored:  # They were saved under other settings.
+            self.tree.update(np.arange(min(self.stored, self.capacity)), 1.0)

@@ -1,23 +1,28 @@
 """The Python driver: the plain loop, on any Gymnasium environment and with either agent."""
 
+from typing import Any
+
 import numpy as np
 
 from agents.checkpoint import State
 from agents.interfaces import Agent
-from agents.plumbing.replayable import Env, Replayable
+from agents.plumbing.replayable import in_play
+from agents.vector import Copies, run_rounds
 
 
 class PythonDriver:
     name = "python"
 
-    def __init__(self, agent: Agent, env: Env, seed: int | None = None) -> None:
+    def __init__(self, agent: Agent, env: Any, seed: int | None = None) -> None:
         self.agent = agent
         # This wrapper holds the latest observation, and adds up the episodes' returns.
-        self.env = Replayable(env, agent, seed)
+        self.env = in_play(env, agent, seed)
 
     def run(self, steps: int) -> np.ndarray:
         """Act and learn. Returns the episodes that ended, as rows of step, return and length."""
         agent, env = self.agent, self.env
+        if isinstance(env, Copies):  # a vector environment
+            return run_rounds(agent, env, steps)
         with env.in_use():
             for _ in range(steps):
                 if env.episode_has_ended:
@@ -27,7 +32,7 @@ class PythonDriver:
                 s_next, r, terminated, truncated, _ = env.step(a)
                 agent.store_transition(s, a, r, s_next, terminated, truncated, env.action_mask)
                 agent.learn()
-        return env.log.take()
+        return env.take_episodes()
 
     @property
     def in_mid_episode(self) -> bool:

@@ -21,6 +21,7 @@ class Transition(NamedTuple):
     terminated: Array
     ended: Array  # terminated, or cut by a time limit
     allowed_next: Array  # [actions]  1 where s_next allows the action
+    next_at: Array = 1  # Its episode goes on this many slots later: 1, with one environment.
 
 
 class Batch(NamedTuple):

@@ -20,6 +20,8 @@ from agents.plumbing.fields import (
     whole,
 )
 
+SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional", "n_step")
+
 # The members of the family, as switches on the one agent.
 VARIANTS: dict[str, dict[str, Any]] = {
     "dqn": {},
@@ -107,7 +109,12 @@ class Settings(Checked):
     learn_start: int = setting(100, whole(0), "steps before the first update")
     learn_every: int = setting(1, whole(1), "steps between rounds of updates")
     learn_repeats: int = setting(1, whole(1, 1024), "updates in a round")
-    target_every: int = setting(200, whole(1), "updates between copies to the target net")
+    target_every: int = setting(
+        None, whole(1), "updates between copies to the target net (200, or 1 with a tau)"
+    )
+    tau: float = setting(
+        1.0, number(0, 1, above=True), "share of the way that a copy moves the target net"
+    )
     horizon: int = setting(20_000, whole(1), "steps over which the schedules run", A_SCHEDULE)
 
     # Exploration.
@@ -149,6 +156,8 @@ class Settings(Checked):
     risk: float = setting(0.0, number(), "act on mean - risk * std", C51)
 
     def __post_init__(self) -> None:
+        if self.target_every is None:
+            self.target_every = 200 if self.tau == 1 else 1
         if self.epsilon is None:
             self.epsilon = 0.0 if self.noisy else 0.05
         if self.epsilon_start is None:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Discrete
 
 from agents.checkpoint import State
 from agents.plumbing.errors import BadSpace, CheckpointError
@@ -28,7 +27,8 @@ class TableUpdate(NamedTuple):
 class TabularAgent(Saveable):
     """Call `choose_action`, `store_transition` and `learn` once for each step, as with `DQN`.
 
-    Both spaces are `Discrete`. The keywords are the fields of `TabularSettings`.
+    The observations are `Discrete`, or tuples and dicts of such parts.
+    The keywords are the fields of `TabularSettings`.
     """
 
     kind = "TabularAgent"
@@ -42,12 +42,10 @@ class TabularAgent(Saveable):
         seed: int | None = None,
         **settings: Any,
     ) -> None:
-        if not isinstance(observation_space, Discrete):
-            raise BadSpace(f"a table needs Discrete observations, not {observation_space}")
         self.settings: TabularSettings = TabularSettings(**settings)
         self.functions = {}
-        self.encoder = Encoder(observation_space, action_space)
-        self.shape = (1 + self.settings.double, int(observation_space.n), self.encoder.actions)
+        self.encoder = Encoder(observation_space, action_space, for_table=True)
+        self.shape = (1 + self.settings.double, self.encoder.states or 0, self.encoder.actions)
         if self.shape[1] * self.shape[2] > MOST_ENTRIES:
             raise BadSpace(f"the table would pass the limit of {MOST_ENTRIES:,} entries")
         numbers: dict[str, Any] = asdict(self.settings) | {"horizon": float(self.settings.horizon)}
@@ -68,19 +66,20 @@ class TabularAgent(Saveable):
     def updates(self) -> int:
         return self.steps
 
-    def choose_action(self, s: Any, action_mask: Any = None) -> int:
+    def choose_action(self, s: Any, action_mask: Any = None) -> Any:
         """An ε-greedy action."""
-        s, allowed = int(self.encoder.encode_and_keep(s)[0]), self.encoder.allowed(action_mask)
+        row = self.encoder.encode_and_keep(s)
+        s, allowed = int(row[0]), self.encoder.allowed(action_mask, row)
         epsilon = epsilon_at(self.rules, self.steps, self.episodes, self.visits, s)
         action = choose_action(
             self.tables, s, allowed, epsilon, self.rng.random(), self.rng.random()
         )
-        return action + self.encoder.first_action
+        return self.encoder.action_at(action)
 
     def store_transition(
         self,
         s: Any,
-        a: int,
+        a: Any,
         r: float,
         s_next: Any,
         terminated: bool,
@@ -122,9 +121,9 @@ class TabularAgent(Saveable):
 
     def greedy_actions(self, states: Any, action_masks: Any = None) -> np.ndarray:
         """The action that the learned policy takes in each of `states`: the first of the best."""
-        allowed = self.encoder.allowed_in_each(action_masks)
+        allowed = self.encoder.allowed_in_each(action_masks, self.encoder.encode_each(states))
         q = np.where(allowed, self.q_values(states), -np.inf)
-        return q.argmax(axis=1) + self.encoder.first_action
+        return self.encoder.action_at(q.argmax(axis=1))
 
     def facts(self) -> State:
         return {}

@@ -56,11 +56,11 @@ def largest_gap(fused: FusedDriver, python: PythonDriver) -> float:
 
 
 def _hand_over(fused: FusedDriver, python: PythonDriver) -> None:
-    env, place = python.env.unwrapped, fused.get_state()
+    view: Any = python.env
+    env, place = view.unwrapped, fused.get_state()
     assert isinstance(env, MazeEnv)
     fused.agent.total_loss = 0.0  # so that one step's loss is compared, not the sum of all
     python.agent.set_state(deepcopy(fused.agent.get_state()))
-    view = python.env
     view.log.set_state(place["log"])
     env.state, env.elapsed = int(place["state"]), view.log.length
     with view.in_use():

@@ -117,6 +117,24 @@ def acrobot(bench: Bench, report: Report) -> None:
     report.compare_rates("a user's own loop, Acrobot", own, python, 0.8)
 
 
+def environments(bench: Bench, report: Report) -> None:
+    """Those that step in Python. With 8 copies there is still an update for each step."""
+    names = ["Acrobot-v1", "LunarLander-v3"] + ["envs:Inventory-v0"] * protocol.CASES.exists()
+    for env in names:
+        one, eight, sb3, sb3_eight = race_and_list(
+            env,
+            bench,
+            report,
+            ours("fused", env=env),
+            ours("fused, 8 copies", env=env, envs=8),
+            peer("sb3", env=env),
+            peer("sb3", env=env, envs=8)._replace(name="Stable-Baselines3, 8 copies"),
+        )
+        report.compare_rates(f"fused, {env}", one, sb3, 5)
+        report.compare_rates(f"fused, {env}, 8 copies", eight, sb3, 10)
+        report.compare_rates(f"fused, {env}, 8 copies", eight, sb3_eight, None)
+
+
 def tabular(bench: Bench, report: Report) -> None:
     entrants = (
         Entrant("fused", "lab_tabular", Work(variant="fused")),
@@ -208,5 +226,17 @@ def commands(bench: Bench, report: Report) -> None:
         report.command(command, timed.seconds, timed.megabytes)
 
 
-USUAL = (standard, seeds, prioritized, rainbow, wide, acrobot, tabular, solve, sumtree, options)
+USUAL = (
+    standard,
+    seeds,
+    prioritized,
+    rainbow,
+    wide,
+    acrobot,
+    environments,
+    tabular,
+    solve,
+    sumtree,
+    options,
+)
 CONTESTS: dict[str, Contest] = {contest.__name__: contest for contest in (*USUAL, mazes, commands)}

@@ -4,6 +4,7 @@ Read `FusedLoop._step` beside `PythonDriver.run`. It is the same loop over the s
 functions, but one `sess.run` does thousands of steps.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from agents import noisy
@@ -12,7 +13,6 @@ from agents.fused import tensor_ops
 from agents.fused.gradients import fast_gradients
 from agents.fused.memory import PrioritizedTensorReplay, TensorReplay
 from agents.graph import QGraph
-from agents.interfaces import Simulator
 from agents.plumbing.draws import Acting, Learning
 from agents.plumbing.session import Variables
 from agents.replay import Transition
@@ -22,12 +22,8 @@ from agents.tf1 import Tensor, tf
 class Loop(NamedTuple):
     """What changes from step to step, besides the variables."""
 
-    step: Tensor  # counted from the chunk's start, as are the next two
+    step: Tensor  # counted from the chunk's start, as is the next
     update: Tensor
-    randoms_used: Tensor
-    state: Tensor  # the environment's
-    elapsed: Tensor  # steps in this episode
-    noise: Tensor
     recent: Tensor  # [T, ...]  the chunk's transitions
     losses: Tensor  # [U]
 
@@ -35,15 +31,28 @@ class Loop(NamedTuple):
 class Chunk(NamedTuple):
     """What one `sess.run` is given. Arrays are padded: XLA compiles anew for each shape."""
 
-    steps: Tensor
     updates_before: Tensor  # since the last target copy
     updates_until: Tensor  # [T]  updates in this chunk, up to and including each step's
-    acting: Acting
     learning: Learning
-    randoms: Tensor
+    simulated: Tensor = ()
+
+
+class Episode(NamedTuple):
+    """A simulator's episode under way."""
+
     state: Tensor
     elapsed: Tensor
     noise: Tensor
+    randoms_used: Tensor
+
+
+class Simulated(NamedTuple):
+    """A simulator's part of a chunk."""
+
+    steps: Tensor
+    acting: Acting
+    randoms: Tensor
+    episode: Episode
 
 
 class FusedLoop(QGraph):
@@ -52,10 +61,12 @@ class FusedLoop(QGraph):
     It keeps nothing from one chunk to the next, so it serves any agent of the same settings.
     """
 
-    def __init__(self, agent: DQN, simulator: Simulator, example: Chunk) -> None:
+    def __init__(self, agent: DQN, simulator: Any, example: Chunk) -> None:
         self.simulator, self._example = simulator, example
         super().__init__(agent.settings, agent.encoder, 0, **agent.functions)
-        self.run([array.variable.initializer for array in self.memory.priorities])
+        self.run(
+            [variable.initializer for variable in self.graph.get_collection("local_variables")]
+        )
 
     def f_of_noise(self, epsilon: Tensor) -> Tensor:  # type: ignore[override]
         return tensor_ops.computed_once(noisy.f(epsilon))
@@ -66,70 +77,75 @@ class FusedLoop(QGraph):
 
     def _build_learning(self) -> None:
         self.net("target_net", self.batch.s, self.noise)  # The nets' variables are made outside.
-        self.copy_op = tf.no_op()
+        self.copy_op = self.first_copy = tf.no_op()
         memory_type = PrioritizedTensorReplay if self.settings.prioritized else TensorReplay
         self.memory = memory_type(self.settings, self.encoder, self.act)
         self.chunk = tf.nest.map_structure(
             lambda a: tf.placeholder(a.dtype, a.shape), self._example
         )
-        run = tf.function(self._run, jit_compile=True, autograph=False)
+        run = self._build_run()
         run.get_concrete_function()  # Tracing makes the optimiser's variables.
 
         # One call takes the agent's variables in, runs the loop, and gives them back.
         variables = Variables(self.graph)
         self.packed = variables.new_packed
         with tf.control_dependencies([variables.unpack_op]):
-            last, priorities = run()
-        with tf.control_dependencies([last.step]):
-            self.result = last, priorities, variables.pack()
+            results = run()
+        with tf.control_dependencies([results[0]]):
+            self.result = variables.pack(), *results
 
-    def _run(self) -> tuple[Loop, list[Tensor]]:
-        chunk, priorities = self.chunk, self.memory.priorities
-        for array in priorities:
-            array.variable.assign(array.fed)
-        self.memory.begin_chunk(chunk.updates_until.shape[0])
-        losses = tf.zeros(chunk.learning.lr.shape)
-        first = Loop(0, 0, 0, chunk.state, chunk.elapsed, chunk.noise, self.memory.recent, losses)
-        last = _while(lambda loop: loop.step < chunk.steps, self._step, first)
-        return last, [array.variable.value() for array in priorities]
+    def _build_run(self) -> Any:
+        """A function that gives the chunk's transitions, its losses and the priorities."""
+        return tf.function(self._run, jit_compile=True, autograph=False)
 
-    def _step(self, loop: Loop) -> Loop:
-        chunk, simulator, memory = self.chunk, self.simulator, self._memory_at(loop)
-        draw, actions = _row(chunk.acting, loop.step), self.encoder.actions
-        allowed = tf.ones([actions])
+    def _run(self) -> tuple[Tensor, Tensor, list[Tensor], Episode]:
+        given = self.chunk.simulated
+        self._take_priorities()
+        first = Loop(0, 0, *(tf.zeros(*table) for table in self._tables())), given.episode
+        loop, episode = tf.while_loop(lambda loop, _: loop.step < given.steps, self._step, first)
+        return loop.recent, loop.losses, self._priorities(), episode
+
+    def _step(self, loop: Loop, episode: Episode) -> tuple[Loop, Episode]:
+        given, simulator = self.chunk.simulated, self.simulator
+        draw, allowed = _row(given.acting, loop.step), tf.ones([self.encoder.actions])
 
         # choose_action
-        s = tf.cast(simulator.observe(loop.state, tensor_ops), self.encoder.dtype)
-        noise = draw.noise
+        s = tf.cast(simulator.observe(episode.state, tensor_ops), self.encoder.dtype)
         if self.settings.noise_per == "episode":
-            noise = tf.where_v2(loop.elapsed > 0, loop.noise, noise)
-        greedy = self.act(s[None], allowed[None], noise)[0]
-        a = tf.where_v2(draw.explores, tf.cast(draw.uniform * actions, tf.int32), greedy)
+            draw = draw._replace(noise=tf.where_v2(episode.elapsed > 0, episode.noise, draw.noise))
+        a = self._choose_action(s, allowed, draw)
 
         # env.step
-        randoms = tf.gather(chunk.randoms, loop.randoms_used)
-        state, r, terminated = simulator.step(loop.state, a, randoms, tensor_ops)
-        randoms_used = loop.randoms_used + int(simulator.steps_are_random)
-        ended = terminated | (loop.elapsed + 1 >= simulator.time_limit)
-
-        # store_transition
+        randoms = tf.gather(given.randoms, episode.randoms_used)
+        state, r, terminated = simulator.step(episode.state, a, randoms, tensor_ops)
+        randoms_used = episode.randoms_used + int(simulator.steps_are_random)
+        ended = terminated | (episode.elapsed + 1 >= simulator.time_limit)
         s_next = simulator.observe(state, tensor_ops)
-        memory.add(Transition(s, a, r, s_next, terminated, ended, allowed))
 
         # env.reset, if the episode has ended
-        start = simulator.start(tf.gather(chunk.randoms, randoms_used), tensor_ops)
-        loop = loop._replace(
-            step=loop.step + 1,
-            randoms_used=randoms_used + tf.cast(ended, tf.int32),
+        start = simulator.start(tf.gather(given.randoms, randoms_used), tensor_ops)
+        episode = Episode(
             state=tf.where_v2(ended, start, state),
-            elapsed=tf.where_v2(ended, 0, loop.elapsed + 1),
-            noise=noise,
-            recent=memory.recent,
+            elapsed=tf.where_v2(ended, 0, episode.elapsed + 1),
+            noise=draw.noise,
+            randoms_used=randoms_used + tf.cast(ended, tf.int32),
         )
 
-        # learn
-        due = tf.gather(chunk.updates_until, loop.step - 1)
-        return _while(lambda loop: loop.update < due, self._update, loop)
+        # store_transition and learn
+        step = Transition(s, a, r, s_next, terminated, ended, allowed)
+        return self._store_and_learn(loop, step), episode
+
+    def _choose_action(self, s: Tensor, allowed: Tensor, draw: Acting) -> Tensor:
+        greedy = self.act(tf.cast(s, self.encoder.dtype)[None], allowed[None], draw.noise)[0]
+        counted = tf.cumsum(tf.cast(allowed, tf.float64))  # Which allowed action is drawn?
+        passed = counted <= tf.floor(draw.uniform * counted[-1])
+        return tf.where_v2(draw.explores, tf.reduce_sum(tf.cast(passed, tf.int32)), greedy)
+
+    def _store_and_learn(self, loop: Loop, step: Transition) -> Loop:
+        self._memory_at(loop).add(step)
+        due = tf.gather(self.chunk.updates_until, loop.step)
+        loop = loop._replace(step=loop.step + 1, recent=self.memory.recent)
+        return while_loop(lambda loop: loop.update < due, self._update, loop)
 
     def _update(self, loop: Loop) -> Loop:
         draw, memory = _row(self.chunk.learning, loop.update), self._memory_at(loop)
@@ -140,16 +156,29 @@ class FusedLoop(QGraph):
         # in place. Otherwise it copies the whole tree at every update.
         memory.reprioritize(slots, tf.where_v2(tf.is_finite(result.loss), result.errors, 0))
         updates = self.chunk.updates_before + loop.update + 1
-        tf.cond(tf.equal(updates % self.settings.target_every, 0), self.build_target_copy, tf.no_op)
+        copy = partial(self.build_target_copy, self.settings.tau)
+        tf.cond(tf.equal(updates % self.settings.target_every, 0), copy, tf.no_op)
         losses = tf.tensor_scatter_nd_update(loop.losses, [[loop.update]], [result.loss])
         return loop._replace(update=loop.update + 1, losses=losses)
+
+    def _tables(self) -> list[tuple[Any, tf.DType]]:
+        """The shape and type of `Loop.recent` and of `Loop.losses`."""
+        steps, updates = self.chunk.updates_until.shape[0], self.chunk.learning.lr.shape[0]
+        return [((steps, self.memory.width), tf.float64), ((updates,), tf.float32)]
+
+    def _take_priorities(self) -> None:
+        for array in self.memory.priorities:
+            array.variable.assign(array.fed)
+
+    def _priorities(self) -> list[Tensor]:
+        return [array.variable.value() for array in self.memory.priorities]
 
     def _memory_at(self, loop: Loop) -> TensorReplay:
         self.memory.stored, self.memory.recent = self.memory.stored_before + loop.step, loop.recent
         return self.memory
 
 
-def _while(condition: Any, body: Any, loop: Loop) -> Loop:
+def while_loop(condition: Any, body: Any, loop: Loop) -> Loop:
     return tf.while_loop(condition, lambda loop: [body(loop)], [loop])[0]
 
 

@@ -20,20 +20,21 @@ class TensorReplay(Replay):
     """`sample` and `batch` are the agent's. Only where a transition is kept differs."""
 
     xp = tensor_ops
+    recent: Tensor
 
     def __init__(self, settings: Settings, encoder: Encoder, act: Any = None) -> None:
         super().__init__(settings, encoder, act)
         self.arrays = Transition(*(tf.placeholder(a.dtype, a.shape) for a in self.arrays))
         self.stored_before = tf.placeholder(tf.int32, [])
-        self._widths = [int(np.prod(array.shape[1:])) for array in self.arrays]
 
     @property
     def priorities(self) -> list[tensor_ops.Array]:
         return []
 
-    def begin_chunk(self, most_steps: int) -> None:
-        # One row of float64 holds every field exactly, and one write is quicker than seven.
-        self.recent = tf.zeros([most_steps, sum(self._widths)], tf.float64)
+    @property
+    def width(self) -> int:
+        """Of a row of `recent`. float64 holds every field exactly, and one write is quick."""
+        return sum(_widths(self.arrays))
 
     def write(self, slots: Tensor, transitions: Transition) -> None:
         (row,) = tf.unstack(_pack([tf.expand_dims(part, 0) for part in transitions], tf.float64))
@@ -54,14 +55,22 @@ class TensorReplay(Replay):
         return Transition(*map(newest, self.arrays, recent))
 
     def unpack(self, rows: Tensor) -> Transition:
-        """Rows of `recent`, as tensors or as arrays."""
-        ends = np.cumsum(self._widths).tolist()
-        return Transition(
-            *(
-                rows[:, end - width : end] if array.shape.rank == 2 else rows[:, end - 1]
-                for array, width, end in zip(self.arrays, self._widths, ends, strict=True)
-            )
+        return columns_of(rows, self.arrays)
+
+
+def columns_of(rows: Any, arrays: Transition) -> Transition:
+    """The fields in rows of `recent`, as tensors or as views. `arrays` has their shapes."""
+    widths = _widths(arrays)
+    return Transition(
+        *(
+            rows[:, end - width : end] if len(array.shape) == 2 else rows[:, end - 1]
+            for array, width, end in zip(arrays, widths, np.cumsum(widths).tolist(), strict=True)
         )
+    )
+
+
+def _widths(arrays: Transition) -> list[int]:
+    return [int(np.prod(array.shape[1:])) for array in arrays]
 
 
 def _pack(fields: list[Tensor], dtype: tf.DType) -> Tensor:

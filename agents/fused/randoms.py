@@ -1,8 +1,11 @@
 """An environment's random numbers, drawn ahead for a compiled loop."""
 
+from typing import Any
+
 import numpy as np
 
 from agents.interfaces import DrawRandoms
+from agents.plumbing.spaces import aligned_zeros
 
 
 class Randoms:
@@ -20,3 +23,11 @@ class Randoms:
 
     def take(self, count: int) -> np.ndarray:
         return self._draw(self.rng, count)
+
+
+def padded(rows: np.ndarray, count: int) -> Any:
+    if len(rows) == count:
+        return rows
+    padded = aligned_zeros((count, *rows.shape[1:]), rows.dtype)
+    padded[: len(rows)] = rows
+    return padded

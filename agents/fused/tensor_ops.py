@@ -13,7 +13,8 @@ from agents.tf1 import Tensor, tf
 abs, cos, sin, stack = tf.abs, tf.cos, tf.sin, tf.stack
 maximum, minimum, not_equal, where = tf.maximum, tf.minimum, tf.not_equal, tf.where_v2
 all, max, min, sum = tf.reduce_all, tf.reduce_max, tf.reduce_min, tf.reduce_sum
-equal = tf.equal
+equal, clip, exp, log, sqrt, tanh = tf.equal, tf.clip_by_value, tf.exp, tf.log, tf.sqrt, tf.tanh
+any, floor, sign, arctan2, pi = tf.reduce_any, tf.floor, tf.sign, tf.atan2, np.pi
 concatenate, zeros_like, astype = tf.concat, tf.zeros_like, tf.cast
 
 

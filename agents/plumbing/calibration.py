@@ -10,6 +10,7 @@ import numpy as np
 
 from agents.checkpoint import State
 from agents.graph import QGraph
+from agents.plumbing.transfer import OPTIMIZER
 from agents.prioritized import PrioritizedReplay
 from agents.replay import Replay
 
@@ -21,7 +22,6 @@ SAMPLED_TARGETS = 256
 TAIL = 0.02  # of a target distribution, which may lie outside the support
 NEW_ATOM_LOGIT = -6.0  # relative to the mean logit, for returns that have not occurred before
 LAST_LAYERS = r"(eval|target)_net/(q|value|advantage|direct)/(sigma_)?[wb]"
-OPTIMIZER = r"train/.*|.*/(Adam|RMSProp)(_1)?"
 
 
 class Moments:
@@ -60,6 +60,7 @@ class Calibration:
         self.variables = net.variables
         self.scales = net.variables.names("centre|reward_unit|z")  # those that this graph has
         self.steps_seen, self.clipped = 0, [0.0, 0]  # a sum of shares over steps, and their count
+        self.is_inherited = False  # whether the weights were learned on steps that are gone
         self.seen = {"inputs": Moments(net.encoder.inputs)} | {
             name: Moments(1) for name in ("step_rewards", "final_rewards", "nonzero_rewards")
         }
@@ -86,7 +87,8 @@ class Calibration:
         self._read(steps)
         if steps < self.settings.learn_start:
             return
-        afresh = updates == 0 or steps <= FEW_STEPS  # Nothing that was learned needs keeping.
+        # Then nothing that was learned needs keeping.
+        afresh = not self.is_inherited and (updates == 0 or steps <= FEW_STEPS)
         if "centre" in self.scales:
             self._fit_inputs(afresh, was_constant)
         if "reward_unit" in self.scales and paid.count:
@@ -182,10 +184,12 @@ class Calibration:
 
     def get_state(self) -> State:
         seen = {name: dict(vars(moments)) for name, moments in self.seen.items()}
-        return {"steps_seen": self.steps_seen, "clipped": self.clipped, "seen": seen}
+        names = ("steps_seen", "clipped", "is_inherited")
+        return {name: getattr(self, name) for name in names} | {"seen": seen}
 
     def set_state(self, state: State) -> None:
         self.steps_seen, self.clipped = state["steps_seen"], state["clipped"]
+        self.is_inherited = state["is_inherited"]
         for name, moments in self.seen.items():
             fresh = vars(Moments(len(moments.mean)))
             vars(moments).update({key: state["seen"].get(name, fresh)[key] for key in fresh})

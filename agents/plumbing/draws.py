@@ -36,15 +36,16 @@ class Draws:
     def __init__(self, settings: Settings, noise_size: int, seed: int | None) -> None:
         self.settings, self.noise_size = settings, noise_size
         self.rngs = dict(zip(PURPOSES, np.random.default_rng(seed).spawn(5), strict=True))
+        self.head_start = 0  # steps that the schedules count, but which the memory has not seen
 
     def for_acting(self, steps: Any) -> Acting:
-        shape = getattr(steps, "shape", ())
+        shape, steps = getattr(steps, "shape", ()), steps + self.head_start
         coin, uniform = self.rngs["explore"].random((*shape, 2)).T
         noise = self.rngs["acting_noise"].standard_normal((*shape, self.noise_size), np.float32)
         return Acting(coin < self.settings.epsilon_at(steps), uniform, noise)
 
     def for_learning(self, steps: Any) -> Learning:
-        shape, rngs = getattr(steps, "shape", ()), self.rngs
+        shape, rngs, steps = getattr(steps, "shape", ()), self.rngs, steps + self.head_start
         return Learning(
             uniforms=rngs["replay"].random((*shape, self.settings.batch_size)),
             noises=rngs["learning_noise"].standard_normal((*shape, 2, self.noise_size), np.float32),
@@ -53,8 +54,10 @@ class Draws:
         )
 
     def get_state(self) -> State:
-        return {name: rng.bit_generator.state for name, rng in self.rngs.items()}
+        rngs = {name: rng.bit_generator.state for name, rng in self.rngs.items()}
+        return rngs | {"head_start": self.head_start}
 
     def set_state(self, state: State) -> None:
+        self.head_start = state["head_start"]
         for name, rng in self.rngs.items():
             rng.bit_generator.state = state[name]

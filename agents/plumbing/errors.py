@@ -24,6 +24,13 @@ class BadSpace(Refusal):
     """An observation or action space that the agent cannot work on."""
 
 
+class BadSimulator(Refusal):
+    """A simulator does not do what its environment does."""
+
+    def __str__(self) -> str:
+        return f"the simulator does not match its environment: {self.args[0]}"
+
+
 class BadStep(Failure, ValueError):
     """An observation, action, reward or mask that the agent cannot use."""
 

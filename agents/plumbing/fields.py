@@ -19,6 +19,7 @@ class Kind(NamedTuple):
     accepts: Callable[[Any], bool]
     convert: Callable[[Any], Any]  # from text or a NumPy number to the plain Python value
     metavar: str
+    repeats: bool = False  # whether its flag may be repeated, to add to a tuple or a dict
 
     def read(self, text: str) -> Any:
         with suppress(ValueError, ArithmeticError):

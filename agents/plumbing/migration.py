@@ -30,3 +30,11 @@ def agent_from_format_1(agent: dict[str, Any]) -> None:
     a, r, terminated, ended = scalars.T
     arrays = [s, a.astype(np.int32), r, s_next, terminated > 0, ended > 0, allowed_next]
     agent["memory"] = {"stored": agent["steps"], "arrays": arrays, "priorities": priorities}
+
+
+def agent_from_format_2(agent: dict[str, Any]) -> None:
+    if agent["kind"] == "DQN":
+        arrays = agent["memory"]["arrays"]
+        arrays.append(np.ones(len(arrays[0]), np.int32))  # `next_at`
+        agent["calibration"]["is_inherited"], agent["draws"]["head_start"] = False, 0
+        agent["settings"] |= {"optimism": 0.0, "direct_lr": 0.0, "watkins_cut": False, "tau": 1.0}

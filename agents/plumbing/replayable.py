@@ -1,4 +1,4 @@
-"""The Python driver's view of an environment, which can be brought back to where it was.
+"""A driver's view of an environment, which can be brought back to where it was.
 
 An environment's state cannot be read in general. It is rebuilt instead, by playing the current
 episode's actions again from the same random numbers.
@@ -13,12 +13,15 @@ from weakref import WeakValueDictionary
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from gymnasium.wrappers.utils import RunningMeanStd
 
 from agents.checkpoint import State
 from agents.interfaces import Agent
 from agents.plumbing.episodes import EpisodeLog
+from agents.plumbing.spaces import Encoder
+from agents.vector import Copies
 
 Env = gymnasium.Env[Any, Any]
 
@@ -27,65 +30,46 @@ LONGEST_REPLAY = 100_000  # actions
 _last_to_reset: WeakValueDictionary[int, "Replayable"] = WeakValueDictionary()  # by the core's id
 
 
-class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Env, agent: Agent, seed: int | None) -> None:
+class Recorded(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Holds the latest observation, the episode's actions, and its return so far."""
+
+    def __init__(self, env: Env, encoder: Encoder) -> None:
         super().__init__(env)
-        self._agent, self.log = agent, EpisodeLog()
-        self.reset(seed=seed)
-        self._rng_when_left = self._rng_state
+        self._encoder, self.log, self._steps = encoder, EpisodeLog(), 0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        _last_to_reset[id(self.unwrapped)] = self
         self._before_reset = self._between_episodes(with_rng=seed is None)
-        self._actions: list[int] = []
+        self._actions: list[Any] = []
         self.episode_has_ended = False
         s, info = self.env.reset(seed=seed)
         self._see(s, info)
         return self.observation, info
 
-    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        s, r, terminated, truncated, info = self.env.step(action)
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if len(self._actions) < LONGEST_REPLAY:
-            self._actions.append(action)
+            self._actions.append(_copied(action))
+        s, r, terminated, truncated, info = self.env.step(action)
         self.episode_has_ended = bool(terminated or truncated)
-        self.log.extend([float(r)], [self.episode_has_ended], self._agent.steps)
+        self.log.extend([float(r)], [self.episode_has_ended], self._steps)
+        self._steps += 1
         self._see(s, info)
         return self.observation, float(r), terminated, truncated, info
 
     def _see(self, s: Any, info: dict[str, Any]) -> None:
         # These are copies, since some environments change the arrays that they returned.
-        self.observation = s.copy() if isinstance(s, np.ndarray) else deepcopy(s)
-        self.action_mask = copy(info.get("action_mask"))
-
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """If someone else has used the environment in the meantime, its episode is given up."""
-        is_ours = _last_to_reset.get(id(self.unwrapped)) is self
-        if not (self.episode_has_ended or (is_ours and self._rng_when_left == self._rng_state)):
-            self._give_up_episode()
-        try:
-            yield
-        finally:
-            self._rng_when_left = self._rng_state
-
-    def _give_up_episode(self) -> None:
-        self.log.earned, self.log.length, self.episode_has_ended = 0.0, 0, True
-        self._agent.cut_episode()
+        self.observation, self.action_mask = _copied(s), _copied(info.get("action_mask"))
 
     def get_state(self) -> State:
         log = {"log": self.log.get_state()}
         if self.episode_has_ended:
             return log | self._between_episodes() | {"ended": True}
-        actions = np.array(self._actions, np.int64)
+        actions = np.array(self._actions)
         return log | self._before_reset | {"actions": actions, "fingerprint": self._fingerprint()}
 
     def set_state(self, state: State) -> bool:
-        """Returns whether the episode came back as it was. If not, a new one begins."""
+        """Returns whether the episode came back as it was."""
         is_exact = self._play_again(state) and self.log.get_state() == state["log"]
         self.log.take()
-        self._rng_when_left = self._rng_state
-        if not is_exact:
-            self._give_up_episode()
         return is_exact
 
     def _play_again(self, state: State) -> bool:
@@ -96,8 +80,8 @@ class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
             if state.get("ended"):
                 return True
             self.reset()
-        for a in state.get("actions", np.empty(0)).tolist():
-            self.step(a)
+        for a in state.get("actions", ()):
+            self.step(a if a.ndim else int(a))
             if self.episode_has_ended:
                 return False
         return self._fingerprint() == state.get("fingerprint")
@@ -111,8 +95,63 @@ class Replayable(gymnasium.Wrapper[Any, Any, Any, Any]):
         return {"rng_before_reset": rng, "wrappers": wrapper_states(self.env)}
 
     def _fingerprint(self) -> int:
-        seen = self._agent.encoder.encode(self.observation).astype(np.float32).tobytes()
+        seen = self._encoder.encode(self.observation).astype(np.float32).tobytes()
         return zlib.crc32(seen + repr(self._rng_state).encode())
+
+
+class Replayable(Recorded):
+    """A driver's one environment. An episode that cannot go on is given up for a new one."""
+
+    def __init__(self, env: Env, agent: Agent, seed: int | None) -> None:
+        super().__init__(env, agent.encoder)
+        self._agent = agent
+        self.reset(seed=seed)
+        self._rng_when_left = self._rng_state
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        _last_to_reset[id(self.unwrapped)] = self
+        return super().reset(seed=seed)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Someone else may have used the environment in the meantime."""
+        is_ours = _last_to_reset.get(id(self.unwrapped)) is self
+        if not (self.episode_has_ended or (is_ours and self._rng_when_left == self._rng_state)):
+            self._give_up_episode()
+        self._steps = self._agent.steps
+        try:
+            yield
+        finally:
+            self._rng_when_left = self._rng_state
+
+    def take_episodes(self) -> np.ndarray:
+        return self.log.take()
+
+    def _give_up_episode(self) -> None:
+        self.log.earned, self.log.length, self.episode_has_ended = 0.0, 0, True
+        self._agent.cut_episode()
+
+    def set_state(self, state: State) -> bool:
+        is_exact = super().set_state(state)
+        self._rng_when_left = self._rng_state
+        if not is_exact:
+            self._give_up_episode()
+        return is_exact
+
+
+def in_play(
+    env: Env | VectorEnv[Any, Any, Any], agent: Agent, seed: int | None
+) -> Replayable | Copies:
+    return Copies(env, agent, seed) if isinstance(env, VectorEnv) else Replayable(env, agent, seed)
+
+
+def _copied(value: Any) -> Any:
+    """As `deepcopy`, but quicker on what environments usually give."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if type(value) is dict:
+        return {key: _copied(part) for key, part in value.items()}
+    return value if value is None or isinstance(value, int | np.generic) else deepcopy(value)
 
 
 def layers(env: Env) -> Iterator[Env]:

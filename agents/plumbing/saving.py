@@ -6,8 +6,10 @@ from typing import Any, ClassVar, Self
 
 from agents import checkpoint
 from agents.checkpoint import Folder, State
-from agents.plumbing.errors import CheckpointError
-from agents.plumbing.spaces import Encoder, rebuild
+from agents.plumbing import transfer
+from agents.plumbing.errors import CheckpointError, SettingError
+from agents.plumbing.observations import rebuild
+from agents.plumbing.spaces import Encoder
 
 
 class Saveable:
@@ -26,18 +28,25 @@ class Saveable:
         checkpoint.write(folder, {"agent": self.get_state()})
 
     @classmethod
-    def load(cls, folder: Folder, **functions: Any) -> Self:
-        """The agent that `save` or a run wrote. Pass its own functions again."""
+    def load(cls, folder: Folder, **changes: Any) -> Self:
+        """The agent that `save` or a run wrote. Pass its own functions again.
+
+        Other keywords change its settings, as far as the weights still fit.
+        """
         state = checkpoint.read(folder).get("agent")
         if state is None:
             raise CheckpointError(f"the checkpoint in {folder} holds no agent")
         if state["kind"] != cls.kind:
             raise CheckpointError(f"{folder} holds a {state['kind']}: use {state['kind']}.load")
         for name, was_given in state["own_functions"].items():
-            if was_given and name not in functions:
+            if was_given and name not in changes:
                 raise CheckpointError(f"this agent has its own {name} function: pass {name}=")
-        agent = cls(*map(rebuild, state["spaces"]), **state["settings"], **functions)
-        agent.set_state(state)
+        if "seed" in changes:
+            raise SettingError("seed", "cannot change: a loaded agent goes on with its generators")
+        settings = state["settings"] | transfer.implied_by(changes) | changes
+        agent = cls(*map(rebuild, state["spaces"]), **settings)
+        transfer.check_fit(state, asdict(agent.settings))
+        agent.set_state(transfer.fitted_to(agent, state))
         return agent
 
     def get_state(self) -> State:

@@ -1,13 +1,13 @@
 """Gymnasium's observations and actions, as the numbers that the agent works on."""
 
 import math
-import operator
-from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
+from agents.plumbing import observations
+from agents.plumbing.actions import actions_of, index_in
 from agents.plumbing.errors import BadSpace, BadStep, CheckpointError, SettingError
 
 MOST_INPUTS = 1 << 22  # State numbers are kept as float32, which holds these exactly.
@@ -28,12 +28,19 @@ class Step(NamedTuple):
     allowed_next: np.ndarray
 
 
+class Encoded(NamedTuple):
+    """An observation or a mask that is a row of numbers already."""
+
+    row: np.ndarray
+
+
 class Encoder:
     """Observations become rows of floats, and actions the indices 0 to `actions` − 1.
 
-    A `Discrete` observation stays one number, out of `states`, for the network to look up.
-    Any other is flattened as Gymnasium does it. If `precise`, one that float32 would round stays
-    in float64, so that a small change on a huge number survives until it is standardised.
+    A `Discrete` observation stays one number, out of `states`, for the network to look up, and so
+    does any observation `for_table`. Any other is flattened as Gymnasium does it. If `precise`, one
+    that float32 would round stays in float64, so that a small change on a huge number survives
+    until it is standardised.
     """
 
     def __init__(
@@ -41,32 +48,55 @@ class Encoder:
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         precise: bool = False,
+        for_table: bool = False,
     ) -> None:
-        if not isinstance(action_space, spaces.Discrete):
-            raise BadSpace(f"the action space must be Discrete, not {action_space}")
         self.observation_space, self.action_space = observation_space, action_space
-        self.description = [describe(observation_space), describe(action_space)]
-        self.actions, self.first_action = int(action_space.n), int(action_space.start)
+        self.numbering = numbering = actions_of(action_space)
+        self.actions, self.action_at, self.action_index = (
+            numbering.count, numbering.at, numbering.index_of
+        )  # fmt: skip
+        self.description = [
+            observations.describe(observation_space, for_table),
+            numbering.description,
+        ]
         self.all_allowed = np.ones(self.actions, np.float32)
 
-        width = spaces.flatdim(observation_space)
-        if width > MOST_INPUTS:
+        is_numbered = for_table or isinstance(observation_space, spaces.Discrete)
+        self.choices = observations.choices(observation_space) if is_numbered else []
+        self.states = math.prod(map(len, self.choices)) if is_numbered else None
+        self.inputs = 1 if self.states else spaces.flatdim(observation_space)
+        if (width := self.states or self.inputs) > MOST_INPUTS:
             raise BadSpace(
                 f"an observation has {width:,} values, past the limit of {MOST_INPUTS:,}"
             )
-        self.states = width if isinstance(observation_space, spaces.Discrete) else None
-        self.inputs = 1 if self.states else width
+        self.mask_columns = self._find_mask()
+        self.has_mask = self.mask_columns is not None
         self.dtype = np.float64 if precise and WIDE in str(self.description) else np.float32
         self._acted_on: dict[int, tuple[Any, np.ndarray]] = {}  # by the observation's id
         self._last_next: tuple[Any, Any] = (None, None)
 
+    def _find_mask(self) -> slice | None:
+        """Where a `Dict`'s action_mask lies, among a row's numbers or a state's `choices`."""
+        first = 0
+        for name, part in observations.leaves(self.observation_space):
+            size = len(observations.choices(part)) if self.states else spaces.flatdim(part)
+            if name == "['action_mask']" and math.prod(part.shape or ()) == size:
+                return slice(first, first + size) if size in self.numbering.mask_sizes else None
+            first += size
+        return None
+
     def encode(self, observation: Any) -> np.ndarray:
         """A checked copy of `observation`: [inputs]."""
         space = self.observation_space
+        if isinstance(observation, Encoded):
+            return observation.row
         if isinstance(space, spaces.Discrete):
             return np.array([index_in(space, observation, "observation")], np.float32)
         try:
-            row = _flatten(space, observation).astype(self.dtype)
+            if self.states:
+                state = observations.state_number(space, self.choices, observation)
+                return np.array([state], np.float32)
+            row = observations.flatten(space, observation).astype(self.dtype)
         except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise BadStep(f"the observation does not fit {space}: {error}") from error
         if not np.isfinite(row).all():
@@ -88,13 +118,8 @@ class Encoder:
         self, s: Any, a: Any, s_next: Any, terminated: Any, truncated: Any, next_mask: Any
     ) -> Step:
         """`s` is taken as it was when the agent acted on it."""
-        # A cut step that allows no action has no next value, as if it had terminated.
-        terminated = bool(
-            terminated or (truncated and next_mask is not None and not any(next_mask))
-        )
-        a, allowed = index_in(self.action_space, a, "action"), self.all_allowed
-        allowed = allowed if terminated else self.allowed(next_mask)
         row_next, (last, row_of_last) = self.encode(s_next), self._last_next
+        terminated, allowed = self.ending(row_next, terminated, truncated, next_mask)
         _, row = self._acted_on.pop(id(s), (None, None))
         if row is None and s is s_next is last and (row_next != row_of_last).any():
             raise BadStep(
@@ -102,39 +127,65 @@ class Encoder:
             )
         row = self.encode(s) if row is None else row
         self._last_next = s_next, row_next
-        return Step(row, a, row_next, terminated, terminated or bool(truncated), allowed)
+        ended = terminated or bool(truncated)
+        return Step(row, self.action_index(a), row_next, terminated, ended, allowed)
 
-    def encode_each(self, observations: Any) -> np.ndarray:
-        """[len(observations), inputs]."""
-        space, given = self.observation_space, observations
-        is_array_of_integers = isinstance(given, np.ndarray) and given.dtype.kind == "i"
-        if isinstance(space, spaces.Discrete) and is_array_of_integers and given.ndim == 1:
-            indices = given - space.start
-            if np.all((indices >= 0) & (indices < space.n)):
-                return indices.astype(np.float32)[:, None]  # all at once
-        return np.reshape([self.encode(s) for s in observations], (-1, self.inputs))
+    def ending(
+        self, row_next: np.ndarray, terminated: Any, truncated: Any, next_mask: Any
+    ) -> tuple[bool, np.ndarray]:
+        """Whether nothing follows a step, and what is allowed next.
 
-    def allowed(self, action_mask: Any) -> np.ndarray:
-        """1 for each action that `action_mask` allows, or for all if it is None: [actions]."""
-        if action_mask is None:
-            return self.all_allowed
-        mask = np.asarray(action_mask, bool).astype(np.float32)
-        if mask.shape != (self.actions,):
-            raise BadStep(f"the action mask has shape {mask.shape}, not ({self.actions},)")
-        if not mask.any():
+        A cut step that allows no action has no next value, as if it had terminated.
+        """
+        if terminated or (truncated and not self._as_masked(next_mask, row_next).any()):
+            return True, self.all_allowed
+        return False, self.allowed(next_mask, row_next)
+
+    def encode_each(self, given: Any) -> np.ndarray:
+        """[len(given), inputs]. A plain array with no fault in it is taken all at once."""
+        space = self.observation_space
+        if isinstance(given, np.ndarray) and given.shape[1:] == space.shape:
+            if isinstance(space, spaces.Discrete) and given.dtype.kind == "i":
+                indices = given - space.start
+                if np.all((indices >= 0) & (indices < space.n)):
+                    return indices.astype(np.float32)[:, None]
+            elif isinstance(space, spaces.Box) and given.dtype.kind in "fiu":
+                rows = given.astype(self.dtype)
+                if np.isfinite(rows).all():
+                    return rows.reshape(-1, self.inputs)
+        return np.reshape([self.encode(s) for s in given], (-1, self.inputs))
+
+    def allowed(self, action_mask: Any, row: np.ndarray) -> np.ndarray:
+        """1 for each action that is allowed in the state `row`: [actions]."""
+        mask = self._as_masked(action_mask, row)
+        if mask is not self.all_allowed and not mask.any():
             raise BadStep("the action mask allows no action")
         return mask
 
-    def allowed_in_each(self, action_masks: Any) -> np.ndarray:
-        """[len(action_masks), actions], or one row that serves all."""
-        masks = [None] if action_masks is None else action_masks
-        return np.reshape([self.allowed(mask) for mask in masks], (-1, self.actions))
+    def _as_masked(self, action_mask: Any, row: np.ndarray) -> np.ndarray:
+        """With no `action_mask`, the observation's own counts, if it has one."""
+        if action_mask is None and self.mask_columns:
+            if self.states:
+                row = np.array(np.unravel_index(int(row[0]), list(map(len, self.choices))))
+            action_mask = row[self.mask_columns]
+        if isinstance(action_mask, Encoded):
+            return action_mask.row
+        return self.all_allowed if action_mask is None else self.numbering.allowed(action_mask)
+
+    def allowed_in_each(self, action_masks: Any, rows: np.ndarray) -> np.ndarray:
+        """[len(rows), actions], or one row that serves all."""
+        if action_masks is None and not self.has_mask:
+            return self.all_allowed[None]
+        masks = [None] * len(rows) if action_masks is None else action_masks
+        pairs = zip(masks, rows, strict=True)
+        return np.reshape([self.allowed(*pair) for pair in pairs], (-1, self.actions))
 
     def make_arrays(self, count: int) -> dict[str, np.ndarray]:
         """Room for `count` transitions, by field."""
         row, mask = np.dtype((self.dtype, (self.inputs,))), np.dtype((np.float32, (self.actions,)))
         types = {"s": row, "a": np.dtype(np.int32), "r": np.dtype(np.float32), "s_next": row}
         types |= {"terminated": np.dtype(bool), "ended": np.dtype(bool), "allowed_next": mask}
+        types["next_at"] = np.dtype(np.int32)
         if count * sum(kind.itemsize for kind in types.values()) > MOST_MEMORY_BYTES:
             raise SettingError("memory", f"of {count:,} would pass the limit of 16 GB here")
         return {name: aligned_zeros((count, *t.shape), t.base) for name, t in types.items()}
@@ -152,35 +203,6 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def _flatten(space: spaces.Space[Any], value: Any) -> np.ndarray:
-    """Gymnasium's `flatten`, which on its own lets misshapen and out-of-range parts through."""
-    match space:
-        case spaces.Box() | spaces.MultiBinary():
-            array = np.array(value, float)
-            if array.shape != space.shape and array.squeeze().shape != _squeezed(space.shape):
-                raise ValueError(f"it has shape {array.shape}")
-            return array.ravel()
-        case spaces.Tuple():
-            if len(value) != len(space):
-                raise ValueError(f"it has {len(value)} parts")
-            return np.concatenate(list(map(_flatten, space.spaces, value)))
-        case spaces.Dict():
-            if not value.keys() >= space.spaces.keys():  # a loaded agent has plain keys
-                value = {_plain(key): part for key, part in value.items()}
-            return np.concatenate([_flatten(part, value[key]) for key, part in space.items()])
-        case spaces.Discrete():
-            index_in(space, value, "part")
-        case spaces.MultiDiscrete():
-            value = np.asarray(value).astype(space.dtype)
-            if value not in space:
-                raise ValueError(f"{value} is not in {space}")
-    return np.asarray(spaces.flatten(space, value), float)
-
-
-def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(size for size in shape if size != 1)
-
-
 def check_reward(r: float) -> None:
     try:
         is_finite = abs(float(r)) <= LARGEST_FLOAT32
@@ -188,68 +210,3 @@ def check_reward(r: float) -> None:
         is_finite = False
     if not is_finite:
         raise BadStep(f"the reward is {r}, not a finite number")
-
-
-def index_in(space: spaces.Discrete, value: Any, what: str) -> int:
-    """The place of `value` in `space`, which need not start at 0."""
-    first, count = int(space.start), int(space.n)
-    try:
-        index = operator.index(value) - first
-    except TypeError:
-        index = -1
-    if not 0 <= index < count:
-        raise BadStep(f"the {what} {value!r} is not in {space}")
-    return index
-
-
-def describe(space: spaces.Space[Any]) -> dict[str, Any]:
-    """What the encoder needs of a space, as JSON. A Box's bounds are not part of that."""
-    match space:
-        case spaces.Discrete():
-            return {"kind": "Discrete", "n": int(space.n), "start": int(space.start)}
-        case spaces.MultiDiscrete():
-            return {
-                "kind": "MultiDiscrete",
-                "n": space.nvec.tolist(),
-                "start": space.start.tolist(),
-            }
-        case spaces.Box() | spaces.MultiBinary():
-            wide = {} if np.can_cast(space.dtype, np.float32) else {"wide": True}
-            return {"kind": "Box", "shape": list(space.shape)} | wide
-        case spaces.Tuple():
-            return {"kind": "Tuple", "parts": [describe(part) for part in space.spaces]}
-        case spaces.Dict():
-            parts = [[_plain(key), describe(part)] for key, part in space.items()]
-            return {"kind": "Dict", "parts": parts}
-    raise BadSpace(
-        f"{type(space).__name__} observations are not supported: "
-        "use Discrete or Box, or tuples and dicts of them"
-    )
-
-
-def _plain(key: Any) -> Any:
-    """A `Dict`'s key in a form that JSON keeps. Numbers and text still equal the original."""
-    if isinstance(key, np.generic):
-        return _plain(key.item())
-    if isinstance(key, Enum):
-        return key.value if isinstance(key, int | str) else str(key)
-    if isinstance(key, int | float | str | None):
-        return key
-    if isinstance(key, tuple):
-        return repr(tuple(map(_plain, key)))
-    raise BadSpace(f"the Dict key {key!r} cannot be saved: use text, numbers, enums or tuples")
-
-
-def rebuild(description: dict[str, Any]) -> spaces.Space[Any]:
-    """A space that codes as the described one did."""
-    match description["kind"]:
-        case "Discrete":
-            return spaces.Discrete(description["n"], start=description["start"])
-        case "MultiDiscrete":
-            return spaces.MultiDiscrete(description["n"], start=description["start"])
-        case "Box":
-            dtype = np.float64 if description.get("wide") else np.float32
-            return spaces.Box(-np.inf, np.inf, tuple(description["shape"]), dtype)
-        case "Tuple":
-            return spaces.Tuple([rebuild(part) for part in description["parts"]])
-    return spaces.Dict([(key, rebuild(part)) for key, part in description["parts"]])

@@ -69,9 +69,12 @@ def prepare(work: Work) -> Advance:
         **switches,
     )
     driver: FusedDriver | PythonDriver | OwnLoop
-    if work.variant == "fused":
-        simulator = env.simulator if isinstance(env, MazeEnv) else CartPoleSimulator(500)
-        driver = FusedDriver(agent, simulator, seed=0)
+    if work.envs > 1:
+        same_step = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}
+        driver = FusedDriver(agent, gymnasium.make_vec(work.env, work.envs, "sync", same_step), 0)
+    elif work.variant == "fused":
+        own = CartPoleSimulator(500) if work.env == "CartPole-v1" else env
+        driver = FusedDriver(agent, getattr(env, "simulator", own), seed=0)
     else:
         driver = PythonDriver(agent, env, 0) if work.variant == "python" else OwnLoop(agent, env)
 

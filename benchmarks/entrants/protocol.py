@@ -4,10 +4,12 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 EPSILON, LEARNING_RATE, GAMMA, TARGET_EVERY = 0.05, 1e-3, 0.99, 200
 ALPHA, BETA, N_STEP, ATOMS, SUPPORT = 0.6, 0.4, 3, 51, (0.0, 100.0)
+CASES = Path(__file__).parents[3] / "shared" / "cases"  # holds the module `envs`, if it exists
 
 
 class Work(NamedTuple):
@@ -23,6 +25,7 @@ class Work(NamedTuple):
     seeds: int = 1
     variant: str = ""  # which of its interfaces an entrant uses
     threads: int = 1
+    envs: int = 1
 
 
 # Takes that many steps, and returns the library's own counts of steps and updates so far.
@@ -36,6 +39,7 @@ def serve(prepare: Callable[[Work], Advance]) -> None:
     def answer(**values: float) -> None:
         print(json.dumps(values), file=answers, flush=True)
 
+    sys.path.append(str(CASES))
     answer()  # the imports are done
     advance = prepare(Work(*json.loads(sys.argv[1])))
     steps, updates = advance(0)

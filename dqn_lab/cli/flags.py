@@ -49,7 +49,7 @@ class Parser(argparse.ArgumentParser):
             how: dict[str, Any] = {"type": reader(kind), "metavar": kind.metavar}
             if kind is SWITCH:
                 how = {"action": argparse.BooleanOptionalAction}
-            elif kind.metavar == "KEY=VALUE":
+            elif kind.repeats:
                 how["action"] = _Merge
             meaning, needs = field.metadata["meaning"], field.metadata["needs"]
             meaning += f"; needs {needs.what}" if needs else ""
@@ -67,10 +67,13 @@ class Parser(argparse.ArgumentParser):
 
 
 class _Merge(argparse.Action):
-    """Repeats of the flag add up to one dict."""
+    """Repeats of the flag add up to one dict or tuple."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
-        setattr(namespace, self.dest, getattr(namespace, self.dest, {}) | values)
+        earlier = getattr(namespace, self.dest, type(values)())
+        setattr(
+            namespace, self.dest, earlier | values if isinstance(values, dict) else earlier + values
+        )
 
 
 def reader(kind: Kind) -> Callable[[str], Any]:
@@ -90,6 +93,8 @@ def read_command(about: str | None, task_type: type[T], arguments: list[str] | N
     add("--evaluate", type=Path, metavar="DIR", help="score and draw a saved run, in a new folder")
     add("--seeds", type=reader(SEEDS), metavar="N", help="train N seeds, on all cores")
     add("--explain", action="store_true", help="also print one update, number by number")
+    if task_type.can_export:
+        add("--export", type=Path, metavar="FILE.onnx", help="also write the policy as ONNX")
     for name, meaning in task_type.own_jobs.items():
         add(flag(name), action="store_true", help=meaning)
     if "env_id" in names_of(task_type.options_type):

@@ -19,7 +19,7 @@ RELEVANT = {
 def solve_maze(command: Command[MazeTask]) -> None:
     given = command.given
     relevant = {name: given[name] for name in given.keys() & (RELEVANT | {"seed"})}
-    plan = resolve(MazeTask, relevant, {}, {})
+    plan = resolve(MazeTask, relevant, {}, {}, {})
     task = plan.task
     assert isinstance(task, MazeTask)
     for name in sorted(given.keys() - RELEVANT - ({"seed"} if task.drawn_from_seed else set())):

@@ -86,7 +86,8 @@ class _Update:
                 f"The transitions, of k <= {n_step} steps: r is their rewards' discounted sum,\n"
                 "and discount = gamma^k, or 0 if the episode terminated"
             )
-        yield from block(heading + "; actions count from 0" * bool(encoder.first_action), columns)
+        are_renumbered = not np.array_equal(encoder.action_at(0), 0)
+        yield from block(heading + "; actions count from 0" * are_renumbered, columns)
 
     def _value_and_advantage(self) -> Iterator[str]:
         v, a = self.fetch("eval_net/value_out")[:, 0], self.fetch("eval_net/advantage_out")

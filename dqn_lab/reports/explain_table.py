@@ -29,13 +29,13 @@ def lines(agent: TabularAgent, env: Env, seed: int) -> Iterator[str]:
             f"s = {s}, a = {a}, r = {r:z.5g}, s' = {s_next}" + ", terminated" * terminated,
             {"table": list(names), "at s": at_s, "at s'": at_next},
         )
-        learner, valuer, column = done.learner, -1 - done.learner, a - encoder.first_action
+        learner, valuer, column = done.learner, -1 - done.learner, encoder.action_index(a)
         entry = f"{names[learner]}(s, {a})"
         if terminated:
             yield f"  {names[learner]} learns, and nothing follows the end"
             yield f"  target   = r = {done.target:z.5g}"
         else:
-            a_next = done.a_next + encoder.first_action
+            a_next = encoder.action_at(done.a_next)
             yield f"  {names[learner]} learns, and its best action at s' is {a_next}"
             yield (
                 f"  target   = r + gamma * {names[valuer]}(s', {a_next}) = {r:z.5g} + "

@@ -10,7 +10,7 @@ from agents.interfaces import Agent
 from agents.plumbing.replayable import Env
 from dqn_lab.errors import describe, tell
 from dqn_lab.reports import plots
-from dqn_lab.tasks.gym.scoring import Episode
+from dqn_lab.tasks.gym.scoring import Episode, one_by_one
 from dqn_lab.tasks.gym.task import GymTask
 
 GIF_STEPS, STEPS_PER_FAST_FRAME = 200, 2
@@ -27,9 +27,9 @@ def draw_run(
     )
     plots.loss(axes[2], logs)
     if distributional:
-        names = [str(agent.encoder.first_action + index) for index in range(agent.encoder.actions)]
+        names = [str(agent.encoder.action_at(index)) for index in range(agent.encoder.actions)]
         with task.spare_env() as env:
-            plots.distributions(axes[3], agent, Episode.begin(env, 0).s, names)
+            plots.distributions(axes[3], agent, Episode.begin(env).s, names)
     plots.save(figure, folder)
     if task.renders:
         _draw_gif(task, agent, folder)
@@ -49,9 +49,9 @@ def _draw_gif(task: GymTask, agent: Agent, folder: Path) -> None:
 
 
 def _frames(agent: Agent, env: Env, steps_per_frame: int) -> Iterator[np.ndarray]:
-    episode = Episode.begin(env, 0)
+    episode = Episode.begin(env)
     while not episode.ended and episode.length < GIF_STEPS:
         if episode.length % steps_per_frame == 0:
             yield np.asarray(env.render())
-        episode.step(int(agent.greedy_actions([episode.s], [episode.mask])[0]))
+        episode.step(*one_by_one(agent.greedy_actions([episode.s], [episode.mask])))
     yield np.asarray(env.render())

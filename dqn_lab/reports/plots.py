@@ -17,8 +17,6 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, NullFormatter
 from PIL import Image
 
-from agents.interfaces import Agent
-
 # Okabe and Ito's colours, safe for colour-blind readers. Lines differ in their dashes too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
@@ -129,8 +127,8 @@ def evaluations(
         axes.legend()
 
 
-def has_distributions(agent: Agent) -> bool:
-    return "support" in agent.facts()
+def has_distributions(agent: Any) -> bool:
+    return bool(getattr(agent.settings, "distributional", False))
 
 
 def distributions(axes: Axes, agent: Any, observation: Any, action_names: Iterable[str]) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Generic
 
@@ -26,6 +27,7 @@ class Command(Generic[T]):
     out: Path | None = None
     resume: Path | None = None
     evaluate: Path | None = None
+    export: Path | None = None
     seeds: int | None = None
     compare: bool = False
     scheduler: str | None = None
@@ -49,6 +51,20 @@ class Command(Generic[T]):
             raise UsageError("--explain follows one run, so it takes no --seeds or --compare")
         if self.scheduler and not self.seeds:
             raise UsageError("--scheduler shares out several runs, so it needs --seeds")
+        if self.export:
+            self._check_export(self.export)
+
+    def _check_export(self, path: Path) -> None:
+        if self.seeds or self.solve:
+            raise UsageError(
+                "--export writes one trained policy, so it takes no --seeds or --solve"
+            )
+        if path.suffix != ".onnx" or path.is_dir():
+            raise UsageError(f"--export takes a file whose name ends in .onnx, not {path}")
+        if not (path.parent.is_dir() or path.parent == self.out):
+            raise UsageError(f"--export: there is no folder {path.parent}")
+        if not find_spec("tf2onnx"):
+            raise UsageError("--export needs tf2onnx: pip install tf2onnx")
 
     def _follow_saved_run(self, folder: RunFolder) -> None:
         config = folder.read_config(self.task_type.name)
@@ -63,17 +79,20 @@ class Command(Generic[T]):
 
     def open_run(self) -> AbstractContextManager[Run[T]]:
         """A new run, or the one to resume or to evaluate."""
+        run = self._make_run()
+        run.export = self.export
+        return run.opened()
+
+    def _make_run(self) -> Run[T]:
         if self.evaluate:
-            return Evaluation(
-                self.task_type, RunFolder(self.evaluate), self.given, self.out
-            ).opened()
+            return Evaluation(self.task_type, RunFolder(self.evaluate), self.given, self.out)
         if self.resume:
             folder = RunFolder(self.resume, resumed=True)
             plan = folder.saved_plan(self.task_type, self.given)
         else:
             plan = make_plan(self.task_type, self.given)
             folder = self.create_folder(plan)
-        return Run[T](plan, folder, self.explain).opened()
+        return Run[T](plan, folder, self.explain)
 
     def create_folder(self, plan: Plan, **extra: object) -> RunFolder:
         folder = RunFolder.create(self.out, plan, **extra)

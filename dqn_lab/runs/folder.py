@@ -154,13 +154,13 @@ class RunFolder:
                 raise UsageError(f"{self.path} has lost its {checkpoint.NAME}")
             with reading(self.path):
                 files = {n: (self.path / n).read_text("utf-8") for n in task_type.file_names}
-                return _settings_in(config), files, 0
+                return settings_in(config), files, 0
         state = checkpoint.read(self.path)
         if "run" not in state:
             raise UsageError(f"{self.path} holds an agent alone, not a run: use DQN.load")
         with reading(self.checkpoint_path):
             files = {name: state["run"]["files"][name] for name in task_type.file_names}
-            return _settings_in(state["run"]["config"]), files, int(state["agent"]["steps"])
+            return settings_in(state["run"]["config"]), files, int(state["agent"]["steps"])
 
 
 def continued_plan(task_type: type[Task], given: Values, files: Files, saved: Values) -> Plan:
@@ -200,7 +200,7 @@ def refuse_lower_total(plan: Plan, steps_done: int, path: Path) -> None:
         )
 
 
-def _settings_in(config: Values) -> Values:
+def settings_in(config: Values) -> Values:
     if config["format"] == 1:
         config = config_from_format_1(config)
     if config["format"] == 2:

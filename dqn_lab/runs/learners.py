@@ -8,7 +8,7 @@ from typing import Any
 
 import agents
 from agents.interfaces import Agent, Driver
-from agents.plumbing.errors import BadSpace, NoCompiler
+from agents.plumbing.errors import NoCompiler
 from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
 from agents.tabular_settings import MOST_ENTRIES, TabularSettings
@@ -41,11 +41,17 @@ class NetworkLearner:
         _limit("an update (--batch-size)", batch_values, MOST_BATCH_VALUES, "values")
         encoder.make_arrays(settings.memory)  # This has a limit of its own.
 
-    def fused_driver(self, agent: Any, task: Task, seed: int) -> Driver | None:
-        key = (asdict(agent.settings), task.options, task.files)
+    def fused_driver(self, agent: Any, task: Task, env: Any, seed: int) -> Driver | None:
+        key = (
+            asdict(agent.settings),
+            task.options,
+            task.files,
+            task.drawn_from_seed and seed,
+            agent.encoder.description,
+        )
         loop = _compiled.loop if getattr(_compiled, "key", None) == key else None
         try:
-            driver = agents.FusedDriver(agent, task.simulator(), seed, loop)
+            driver = agents.FusedDriver(agent, task.simulator() or env, seed, loop)
         except NoCompiler as error:
             tell(f"XLA cannot compile here, so the Python driver takes over ({error})")
             return None
@@ -69,11 +75,9 @@ class TableLearner:
         return agents.TabularAgent
 
     def check_size(self, settings: TabularSettings, encoder: Encoder) -> None:
-        if not encoder.states:
-            raise BadSpace("a table needs Discrete observations, such as a maze's one-hot cells")
-        _limit("the table", encoder.states * encoder.actions, MOST_ENTRIES, "entries")
+        _limit("the table", (encoder.states or 0) * encoder.actions, MOST_ENTRIES, "entries")
 
-    def fused_driver(self, agent: Any, task: Task, seed: int) -> Driver | None:
+    def fused_driver(self, agent: Any, task: Task, env: Any, seed: int) -> Driver | None:
         return agents.TabularDriver(agent, task.table_simulator(), seed)
 
     def step_to_explain(self, settings: TabularSettings, steps: int) -> int:

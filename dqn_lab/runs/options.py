@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agents.plumbing.fields import SWITCH, Checked, Needs, number, one_of, setting, whole
+from agents.plumbing.fields import SWITCH, TEXT, Checked, Needs, number, one_of, setting, whole
 from agents.settings import VARIANTS
 from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.tasks.task import SEED
@@ -28,6 +28,9 @@ class RunOptions(Checked):
     )
     steps: int = setting(None, whole(1), "the budget, in environment steps")
     seed: int = setting(0, SEED, "the seed of all random numbers")
+    init_from: str | None = setting(
+        None, TEXT._replace(metavar="DIR"), "begin with the weights of the agent saved in DIR"
+    )
     eval_every: int = setting(
         None,
         whole(0),

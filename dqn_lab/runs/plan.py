@@ -4,24 +4,25 @@ import tomllib
 from dataclasses import Field, asdict, dataclass, fields
 from importlib.resources import files as package_files
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import agents
 from agents.interfaces import Agent, Driver
 from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import check_value
-from agents.plumbing.replayable import Env
 from agents.plumbing.spaces import Encoder
+from agents.settings import SWITCHES
 from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.errors import flag
 from dqn_lab.runs.learners import NetworkLearner, TableLearner
 from dqn_lab.runs.options import AGENTS, RunOptions
 from dqn_lab.runs.resolver import NO_OPINION, Resolver
+from dqn_lab.runs.saved_agent import SavedAgent
 from dqn_lab.tasks.task import Files, Task, Values, build
 
 EVALUATIONS = 20  # in a run, by default
 LARGEST_NUMBER = 1e30  # The graph computes in float32.
-SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional")
 
 
 @dataclass
@@ -36,15 +37,20 @@ class Plan:
     def agent_settings(self) -> Values:
         return asdict(self.settings) | {"seed": self.run.seed}
 
-    def make_driver(self, agent: Agent, env: Env) -> Driver:
+    def make_driver(self, agent: Agent, env: Any) -> Driver:
         seed, is_fused = self.run.seed, self.run.driver == "fused"
-        fused = self.learner.fused_driver(agent, self.task, seed) if is_fused else None
+        fused = self.learner.fused_driver(agent, self.task, env, seed) if is_fused else None
         return fused or agents.PythonDriver(agent, env, seed)
 
     def new_driver(self) -> Driver:
         """With a new agent, for a run that has no folder."""
         agent = self.learner.agent_type(*self.task.spaces(), **self.agent_settings)
-        return self.make_driver(agent, self.task.env)
+        return self.make_driver(agent, self.task.training_env())
+
+    @property
+    def encoder(self) -> Encoder:
+        for_table = self.learner.name == "tabular"
+        return Encoder(*self.task.spaces(), precise=not for_table, for_table=for_table)
 
     def code_to_name(self) -> list[str]:
         return [word for words in self.task.code_to_name(self.config()).values() for word in words]
@@ -56,7 +62,7 @@ class Plan:
         parts = [
             name if actual[name] else f"no {name}"
             for name in SWITCHES
-            if actual.get(name, False) != usual.get(name, False)
+            if name != "n_step" and actual.get(name, False) != usual.get(name, False)
         ]
         if actual.get("n_step", 1) != usual.get("n_step", 1):
             parts.append(f"{actual['n_step']}-step")
@@ -98,10 +104,14 @@ def make_plan(
     task_type: type[Task], given: Values, files: Files | None = None, saved: Values | None = None
 ) -> Plan:
     """A plan that can be trained. `given` holds the flags, and `saved` a stored run's config."""
-    plan = resolve(task_type, given, files or {}, saved or {})
+    source = SavedAgent(Path(given["init_from"])) if "init_from" in given else None
+    if source and "agent" in given:
+        source.check_kind(given["agent"] in TABULAR_VARIANTS)
+    inherited = source.inherited(task_type, given) if source else {}
+    plan = resolve(task_type, given, files or {}, saved or {}, inherited)
     run, task = plan.run, plan.task
-    if run.driver == "fused" and not task.can_fuse:
-        raise SettingError("driver", f"fused needs a compiled step, which {task.title} lacks")
+    if run.driver == "fused" and plan.learner.name not in task.fused_learners:
+        raise SettingError("driver", f"fused takes a network on {task.title}, and no table")
     if run.stop_at is not None and not (run.eval_every and run.eval_episodes):
         raise SettingError("stop_at", "needs evaluations along the way")
     if run.tensorboard and not find_spec("tensorboard"):
@@ -111,15 +121,19 @@ def make_plan(
     for name, value in asdict(plan.settings).items():
         if isinstance(value, float) and abs(value) > LARGEST_NUMBER:
             raise SettingError(name, f"of {value:g} is past the limit of {LARGEST_NUMBER:g}")
-    task.check_learner(plan.learner.name)
-    plan.learner.check_size(plan.settings, Encoder(*task.spaces(), precise=True))
+    task.check_learner(plan.learner.name, run.driver)
+    plan.learner.check_size(plan.settings, plan.encoder)
+    if source:
+        source.check_fit(plan.settings, plan.encoder)
     return plan
 
 
-def resolve(task_type: type[Task], given: Values, files: Files, saved: Values) -> Plan:
+def resolve(
+    task_type: type[Task], given: Values, files: Files, saved: Values, inherited: Values
+) -> Plan:
     """Every setting gets its value here, in the order that `Resolver` states."""
     saved = dict(saved)
-    saved_sources, chosen = saved.pop("sources", {}), saved | given
+    saved_sources, chosen = saved.pop("sources", {}), inherited | saved | given
     agent = build(RunOptions, chosen).agent or task_type.default_agent
     learner = TableLearner() if agent in TABULAR_VARIANTS else NetworkLearner()
     declared = _fields(task_type, learner.settings_type)
@@ -136,7 +150,7 @@ def resolve(task_type: type[Task], given: Values, files: Files, saved: Values) -
         task={
             "agent": agent,
             "preset": preset_name,
-            "driver": "fused" if task.can_fuse else "python",
+            "driver": "fused" if learner.name in task.fused_learners else "python",
             "eval_episodes": along_the_way,
             "final_episodes": at_the_end,
         }
@@ -144,6 +158,7 @@ def resolve(task_type: type[Task], given: Values, files: Files, saved: Values) -
         agent=AGENTS[agent],
         preset=preset,
         derived=RULES | task.rules,
+        weights=inherited,
         saved=saved,
         flag=given,
     )
@@ -170,11 +185,18 @@ def _preset(task: Task, name: str | None, learner: str) -> tuple[str, Values]:
 
 
 def _epsilon_start(values: Resolver) -> Any:
-    """A preset's constant ε stays constant, and a falling one never turns into a rising one."""
+    """A preset's constant ε stays constant, and a falling one never turns into a rising one.
+
+    An agent that begins with trained weights acts on them at once.
+    """
     start, preset = values.resolve("epsilon_start", up_to="preset")[0], values.layers["preset"]
     if values["epsilon"] is None:
         return NO_OPINION
-    if values.get("noisy") or (start is not None and start == preset.get("epsilon")):
+    if (
+        values.get("noisy")
+        or values["init_from"]
+        or (start is not None and start == preset.get("epsilon"))
+    ):
         return values["epsilon"]
     return values["epsilon"] if start is not None and start < values["epsilon"] else NO_OPINION
 
@@ -192,4 +214,5 @@ RULES: Values = {
     "epsilon": lambda values: 0.0 if values.get("noisy") else NO_OPINION,  # the noise explores
     "epsilon_start": _epsilon_start,
     "learn_start": _learn_start,
+    "target_every": lambda values: 1 if values.layers["flag"].get("tau", 1) < 1 else NO_OPINION,
 }

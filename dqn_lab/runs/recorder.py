@@ -8,6 +8,7 @@ import numpy as np
 
 from agents.interfaces import Driver
 from dqn_lab.errors import tell
+from dqn_lab.runs.best import Best
 from dqn_lab.runs.logs import Logs
 from dqn_lab.runs.migration import log_rows_from_format_1
 from dqn_lab.runs.plan import Plan
@@ -31,9 +32,9 @@ class Progress:
 
 
 class Recorder:
-    def __init__(self, plan: Plan, driver: Driver, logs: Logs) -> None:
+    def __init__(self, plan: Plan, driver: Driver, logs: Logs, best: Best) -> None:
         self.plan, self.options, self.driver, self.agent = plan, plan.run, driver, driver.agent
-        self.logs, self.progress = logs, Progress()
+        self.logs, self.best, self.progress = logs, best, Progress()
         self._loss_every = max(plan.settings.horizon // LOSS_ROWS, 100)
         self._eval_every = plan.run.eval_every if plan.run.eval_episodes else 0
 
@@ -74,6 +75,7 @@ class Recorder:
             scores = self.plan.task.evaluate(agent, self.options.eval_episodes)
             self._log("evaluations", [(agent.steps, *scores.values())])
             progress.evaluation_due, progress.last_score = False, scores["greedy_return"]
+            self.best.offer(scores["greedy_return"])
             progress.evaluation_seconds += time.perf_counter() - began
 
     def log_episodes(self, episodes: np.ndarray) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 from dqn_lab.tasks.task import Values
 
-ORDER = ("default", "task", "agent", "preset", "derived", "saved", "flag")  # a later one wins
+# A later one wins.
+ORDER = ("default", "task", "agent", "preset", "derived", "weights", "saved", "flag")
 NO_OPINION = object()  # from a rule that leaves the value to the layers below it
 
 

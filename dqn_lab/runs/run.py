@@ -10,15 +10,19 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import deepcopy
+from pathlib import Path
 from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from tqdm import tqdm
 
+import agents
 from agents import checkpoint
 from agents.interfaces import Driver
+from agents.plumbing import transfer
 from agents.plumbing.errors import Diverged
 from dqn_lab.errors import FAILURES, advice_to_resume, reading, tell, writing
+from dqn_lab.runs.best import Best
 from dqn_lab.runs.folder import RunFolder, full_config
 from dqn_lab.runs.interrupts import noting_interrupts
 from dqn_lab.runs.logs import Logs
@@ -34,6 +38,8 @@ TRAINING_PER_SAVING = 100  # By default, checkpoints take no more than a hundred
 
 
 class Run(Generic[T]):
+    export: Path | None = None  # where the policy goes in the end
+
     def __init__(self, plan: Plan, folder: RunFolder, explain: bool = False, quiet: bool = False):
         self.plan, self.folder, self._explain, self._quiet = plan, folder, explain, quiet
         self.task, self.options, self.seed = cast(T, plan.task), plan.run, plan.run.seed
@@ -53,6 +59,8 @@ class Run(Generic[T]):
             if "support" in self.summary:
                 (low, high), clipped = self.summary["support"], self.summary["clipped_mass"]
                 print(f"Support: {low:.4g} to {high:.4g}; target mass clipped: {clipped:.2%}")
+            if self.export:
+                print(f"Policy: {self.export}")
             print(f"Run folder: {self.folder.path}")
 
     def _hold(self) -> None:
@@ -65,7 +73,8 @@ class Run(Generic[T]):
     def restore(self, driver: Driver) -> None:
         """Go back to the folder's checkpoint, if it has one."""
         self.driver, self.agent, self.options.driver = driver, driver.agent, driver.name
-        self.recorder = Recorder(self.plan, driver, self.logs)
+        self.best = Best(self.plan, self.agent, self.folder.path)
+        self.recorder = Recorder(self.plan, driver, self.logs, self.best)
         if self.folder.checkpoint_path.exists():
             with reading(self.folder.checkpoint_path):
                 state = checkpoint.read(self.folder.path)
@@ -77,6 +86,9 @@ class Run(Generic[T]):
                 f"resuming {self.folder.path} at step {self.agent.steps:,}"
                 + inexact * (not is_exact)
             )
+        elif source := self.options.init_from:
+            with reading(Path(source)):
+                transfer.begin_from(self.agent, checkpoint.read(source)["agent"])
         self._first_step = self.agent.steps
         self._save()
         self.folder.write_config(self.plan)
@@ -138,16 +150,21 @@ class Run(Generic[T]):
     def write_summary(self, scores: Values) -> None:
         if not all(math.isfinite(score) for score in scores.values() if isinstance(score, float)):
             raise Diverged  # in the very last update, so that no loss showed it
-        agent, seconds = self.agent, round(time.perf_counter() - self._training_ended, 3)
-        self.summary = {"steps": agent.steps, "updates": agent.updates} | scores | self._facts()
+        agent, facts = self.agent, self._facts(scores)
+        self.summary = {"steps": agent.steps, "updates": agent.updates} | scores | facts
+        seconds = round(time.perf_counter() - self._training_ended, 3)
         self.summary |= agent.facts() | {"final_evaluation_seconds": seconds}
         self.folder.write_json("summary.json", self.summary)
+        if self.export:
+            with writing(self.export):
+                agents.export_onnx(agent, self.export, **self.task.facts_for_export())
 
     def read_logs(self) -> dict[str, Any]:
         return self.logs.read(self.agent.steps)
 
-    def _facts(self) -> Values:
-        facts = self.recorder.facts() | {"setup_seconds": round(self._setup_seconds, 3)}
+    def _facts(self, scores: Values) -> Values:
+        facts = self.best.summary(scores["greedy_return"]) | self.recorder.facts()
+        facts |= {"setup_seconds": round(self._setup_seconds, 3)}
         return facts | ({"resumed_from_step": self._first_step} if self.folder.resumed else {})
 
     def _end_training(self) -> None:
@@ -158,6 +175,7 @@ class Run(Generic[T]):
         """A failure comes in mid-step, where no checkpoint would be exact. The last one stays."""
         if isinstance(error, FAILURES):
             with suppress(*FAILURES):
+                self.best.save()
                 self.recorder.log_episodes(self.driver.run(0))
 
     def _print_an_update(self) -> None:
@@ -177,6 +195,7 @@ class Run(Generic[T]):
         run |= self.recorder.get_state() | {"driver": self.driver.get_state()}
         run["task"] = self.task.get_state()
         self.logs.sync()
+        self.best.save()
         with writing(self.folder.checkpoint_path):
             checkpoint.write(self.folder.path, {"agent": self.agent.get_state(), "run": run})
         seconds = time.perf_counter() - began

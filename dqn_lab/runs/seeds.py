@@ -25,7 +25,7 @@ from dqn_lab.tasks.task import Files, Task, Values
 Key = tuple[str, int]  # agent and seed
 Results = dict[Key, Values | RunFailed]
 Train = Callable[[Run[Any]], None]  # a runner's function for one run
-CHOSEN = ("flag", "saved")  # the sources of what all runs share, even in different mazes
+CHOSEN = ("flag", "saved", "weights")  # the sources of what all runs share, even in other mazes
 
 
 def train_seeds(command: Command, train: Train) -> None:

@@ -48,7 +48,7 @@ SMALL_NETWORK: Values = {  # spelled out, so that a study does not move with the
     "direct_lr": 0.0,
     "watkins_cut": False,
 }
-NAME_CODE = {"env_id", "env_arg"}  # These come from the checked flags alone.
+NAME_CODE = {"env_id", "env_arg", "wrapper"}  # These come from the checked flags alone.
 MOST_RUNS = 10_000
 MOST_EVALUATIONS = 1000  # in a run
 

@@ -36,6 +36,7 @@ class Task(ABC):
     score_names: ClassVar[tuple[str, ...]]  # the columns that `evaluate` gives
     settings_types: ClassVar[tuple[type, ...]] = (Settings, TabularSettings)
     own_jobs: ClassVar[dict[str, str]] = {}  # flags of its runner alone, with their meanings
+    can_export: ClassVar[bool] = True
     default_agent: ClassVar[str] = "double"
     default_preset: ClassVar[str] = "none"
     eval_episodes: ClassVar[tuple[int, int]] = (10, 100)  # along the way, and at the end
@@ -46,7 +47,7 @@ class Task(ABC):
     preset_group: str  # the task's table in presets.toml
     options: Any
     files: Files  # inputs that a run keeps a copy of
-    can_fuse = True
+    fused_learners: ClassVar[tuple[str, ...]] = ("network", "tabular")
     drawn_from_seed = False  # whether another seed would get another maze or map
 
     @abstractmethod
@@ -56,6 +57,11 @@ class Task(ABC):
     @classmethod
     def code_to_name(cls, saved: Values) -> dict[str, list[str]]:
         """The saved options that would run code, each with the arguments that name it again."""
+        return {}
+
+    @classmethod
+    def options_for(cls, spaces: list[Values]) -> Values:
+        """Those that follow from a saved agent's spaces."""
         return {}
 
     @abstractmethod
@@ -74,7 +80,7 @@ class Task(ABC):
         """What the settings' `Needs` ask about the task."""
         return {"discrete": True}
 
-    def check_learner(self, learner: str) -> None:  # noqa: B027
+    def check_learner(self, learner: str, driver: str) -> None:  # noqa: B027
         """Refuse a learner that cannot work here."""
 
     @abstractmethod
@@ -85,6 +91,10 @@ class Task(ABC):
     def env(self) -> Env:
         """The environment that is trained on and scored on. It stays open until `close`."""
         return self.make_env()
+
+    def training_env(self) -> Any:
+        """`env`, or a vector environment of its copies."""
+        return self.env
 
     def close(self) -> None:
         if "env" in vars(self):
@@ -109,9 +119,13 @@ class Task(ABC):
     def set_state(self, state: Any) -> None:  # noqa: B027
         pass
 
-    def simulator(self) -> Simulator:
-        """The same environment for a network's fused driver."""
-        raise NotImplementedError
+    def state_for_scoring(self) -> Any:
+        """As much of `get_state` as a policy's score depends on."""
+        return []
+
+    def simulator(self) -> Simulator | None:
+        """The same environment with its step in the graph, if there is such a one."""
+        return None
 
     def table_simulator(self) -> TableSimulator:
         raise NotImplementedError
@@ -124,9 +138,16 @@ class Task(ABC):
     def evaluate(self, agent: Agent, episodes: int) -> dict[str, float]:
         """A row of evaluations.csv, with `greedy_return` first. Training is not disturbed."""
 
+    @abstractmethod
+    def score(self, agent: Agent, episodes: int, state: Any) -> float:
+        """The summary's `greedy_return`, given an earlier `state_for_scoring`."""
+
+    def facts_for_export(self) -> Values:
+        return {}
+
+    @abstractmethod
     def summarize(self, agent: Agent, episodes: int) -> Values:
-        """The task's part of summary.json."""
-        return dict(self.evaluate(agent, episodes)) if episodes else {"greedy_return": None}
+        """The task's part of summary.json, from other episodes than `evaluate` plays."""
 
     @abstractmethod
     def verdict(self, summary: Values, config: Values) -> str:

@@ -73,8 +73,8 @@ def _random_play(env: Env, encoder: Encoder, seed: int) -> Iterator[Any]:
         (s, info), ended = env.reset(seed=episode), False
         yield encoder.encode(s).tobytes(), False
         while not ended:
-            allowed = np.flatnonzero(encoder.allowed(info["action_mask"]))
-            s, r, *ends, info = env.step(encoder.first_action + int(rng.choice(allowed)))
+            allowed = np.flatnonzero(encoder.allowed(info.get("action_mask"), encoder.encode(s)))
+            s, r, *ends, info = env.step(encoder.action_at(rng.choice(allowed)))
             ended = any(ends)
             yield encoder.encode(s).tobytes(), r, ends, ended
 

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import pkgutil
 import re
 import sys
 import warnings
@@ -38,7 +39,7 @@ def make_env(options: GymOptions, seed: int, **more_arguments: Any) -> Env:
     }.items():
         os.environ.setdefault(name, value)
     module, _, _ = options.env_id.rpartition(":")
-    if module and os.getcwd() not in sys.path:
+    if (module or options.wrapper) and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     arguments: dict[str, Any] = {
         "max_episode_steps": options.time_limit,
@@ -46,18 +47,24 @@ def make_env(options: GymOptions, seed: int, **more_arguments: Any) -> Env:
     } | (options.env_arg or {})
     try:
         with warnings.catch_warnings(action="ignore"):
+            # Importing a wrapper may be what registers the environment.
+            wrappers = [(name, _find_wrapper(name)) for name in options.wrapper or ()]
             if module:
                 with seeded(0):
                     import_module(module)
             with seeded(seed):
                 env = gymnasium.make(options.env_id, **arguments | more_arguments)
+                for name, wrapper in wrappers:
+                    env = _wrap(env, name, wrapper)
         actions, _ = env.action_space, env.observation_space
+    except UsageError:
+        raise
     except Exception as error:  # the user's module may raise anything
         if "must inherit from the gymnasium.Env" in str(error) or "`gym.Env`" in str(error):
             raise UsageError(OLD_INTERFACE) from error
         raise UsageError(f"cannot make {options.env_id}: {describe(error)}") from error
     env = Seeded(_Reporting(env))
-    return env if isinstance(actions, Discrete) else _with_binned_actions(env, options.action_bins)
+    return _with_binned_actions(env, options.action_bins) if isinstance(actions, Box) else env
 
 
 def check_arguments(env: Env, arguments: dict[str, Any]) -> None:
@@ -70,15 +77,32 @@ def check_arguments(env: Env, arguments: dict[str, Any]) -> None:
 def try_one_step(env: Env, encoder: Encoder) -> None:
     """Most faults of an environment show at once, and then no run folder need be made."""
     s, info = env.reset(seed=0)
-    encoder.encode(s)
-    first_allowed = encoder.first_action + int(encoder.allowed(info["action_mask"]).argmax())
-    encoder.encode(env.step(first_allowed)[0])
+    allowed = encoder.allowed(info.get("action_mask"), encoder.encode(s))
+    encoder.encode(env.step(encoder.action_at(allowed.argmax()))[0])
+
+
+def _find_wrapper(name: str) -> Any:
+    try:
+        with seeded(0):
+            return pkgutil.resolve_name(name)
+    except Exception as error:
+        raise UsageError(f"cannot import --wrapper {name}: {describe(error)}") from error
+
+
+def _wrap(env: Env, name: str, wrapper: Any) -> Env:
+    try:
+        wrapped = wrapper(env)
+    except Exception as error:
+        raise UsageError(f"--wrapper {name} failed: {describe(error)}") from error
+    if not isinstance(wrapped, gymnasium.Env):
+        raise UsageError(f"--wrapper {name} gave a {type(wrapped).__name__}, not an environment")
+    return wrapped
 
 
 def _with_binned_actions(env: Env, bins: int) -> Env:
     space = env.action_space
     if not (isinstance(space, Box) and space.low.size == 1 and space.is_bounded()):
-        raise BadSpace(f"actions must be Discrete or one bounded number, not {space}")
+        raise BadSpace(f"a Box of actions must be one bounded number, not {space}")
     values = np.linspace(space.low, space.high, bins).astype(space.dtype)
     return TransformAction(env, lambda action: values[action].copy(), Discrete(bins))
 
@@ -95,13 +119,13 @@ class _Reporting(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise RunFailed(f"the environment's reset failed: {describe(error)}") from error
         match result:
             case (s, Mapping() as info):
-                return s, {"action_mask": info.get("action_mask")}
+                return s, _mask_in(info)
         raise UsageError(OLD_INTERFACE)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         try:
             s, r, terminated, truncated, info = self.env.step(action)
-            rest = bool(terminated), bool(truncated), {"action_mask": info.get("action_mask")}
+            rest = bool(terminated), bool(truncated), _mask_in(info)
         except Exception as error:
             if "(expected 5, got 4)" in str(error):  # here, or in one of Gymnasium's wrappers
                 raise UsageError(OLD_INTERFACE) from error
@@ -118,3 +142,7 @@ class _Reporting(gymnasium.Wrapper[Any, Any, Any, Any]):
             self.env.close()
         except Exception as error:
             raise RunFailed(f"the environment's close failed: {describe(error)}") from error
+
+
+def _mask_in(info: Mapping[str, Any]) -> dict[str, Any]:
+    return {} if info.get("action_mask") is None else {"action_mask": info["action_mask"]}

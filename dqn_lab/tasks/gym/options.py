@@ -2,14 +2,16 @@
 
 import ast
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from agents.plumbing.errors import SettingError
-from agents.plumbing.fields import TEXT, Checked, Kind, Needs, setting, whole
+from agents.plumbing.fields import SWITCH, TEXT, Checked, Kind, Needs, setting, whole
 
 WORDS = {"true": True, "false": False}  # in any letter case
 BOX_ACTIONS = Needs("a Box action", lambda values: values["box_actions"])
+SEVERAL_ENVS = Needs("--envs above 1", lambda values: values["envs"] > 1)
 
 
 def read_env_args(given: str | dict[str, Any]) -> dict[str, Any]:
@@ -32,6 +34,17 @@ ENV_ARGS = Kind(
     lambda value: isinstance(value, dict) and all(map(str.isidentifier, value)),
     read_env_args,
     "KEY=VALUE",
+    repeats=True,
+)
+WRAPPERS = Kind(
+    "module:Name, such as gymnasium.wrappers:NormalizeObservation",
+    lambda value: (
+        isinstance(value, list | tuple)
+        and all(re.fullmatch(r"[\w.]+:[\w.]+", str(name)) for name in value)
+    ),
+    lambda given: (given,) if isinstance(given, str) else tuple(given),
+    "MODULE:NAME",
+    repeats=True,
 )
 
 
@@ -41,6 +54,11 @@ class GymOptions(Checked):
     env_arg: dict[str, Any] | None = setting(
         None, ENV_ARGS, "an argument of the environment; may be repeated"
     )
+    wrapper: tuple[str, ...] | None = setting(
+        None, WRAPPERS, "wrap the environment; may be repeated, the innermost first"
+    )
+    envs: int = setting(1, whole(1, 256), "copies of the environment, stepped together")
+    processes: bool = setting(False, SWITCH, "step each copy in a process of its own", SEVERAL_ENVS)
     action_bins: int = setting(
         5, whole(2, 1000), "values that a one-dimensional Box action is cut into", BOX_ACTIONS
     )

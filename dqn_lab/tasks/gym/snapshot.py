@@ -12,9 +12,30 @@ from typing import Any
 
 import numpy as np
 
+from agents.plumbing.replayable import Env, layers
+
 Data = dict[str, Any]  # by attribute, in a form that a checkpoint takes
 SMALL = 1000  # bytes
 CONTAINERS = {"list": list, "tuple": tuple, "set": set, "deque": deque, "dict": dict}
+
+
+class Snapshots:
+    """Of environments like `env`, which is new. They hold the data of each layer.
+
+    A core that cannot be copied may hold handles, which mean nothing to another process. Leave
+    it out then.
+    """
+
+    def __init__(self, env: Env) -> None:
+        self._as_made = [digests(data_of(layer)) for layer in layers(env)]
+
+    def take(self, env: Env, with_core: bool) -> list[Data]:
+        pairs = zip(list(layers(env))[: None if with_core else -1], self._as_made, strict=False)
+        return [to_save(data_of(layer), as_made) for layer, as_made in pairs]
+
+    def put_back(self, env: Env, state: list[Data], with_core: bool) -> None:
+        for layer, data in zip(list(layers(env))[: None if with_core else -1], state, strict=False):
+            put_back(layer, data)
 
 
 def data_of(holder: object) -> Data:

@@ -4,23 +4,27 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from copy import copy, deepcopy
 from functools import cached_property
 from statistics import fmean, pstdev
 from typing import Any
 
 import gymnasium
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box
 
-from agents.interfaces import Agent
+import agents
+from agents.interfaces import Agent, Simulator
 from agents.plumbing.replayable import Env, layers, set_wrapper_states, wrapper_states
 from agents.plumbing.spaces import Encoder
 from dqn_lab.cartpole import CartPoleSimulator
 from dqn_lab.errors import UsageError
-from dqn_lab.tasks.gym import scoring, snapshot
+from dqn_lab.tasks.gym import scoring
 from dqn_lab.tasks.gym.copies import Copies, freeze, spare_envs, try_copies
 from dqn_lab.tasks.gym.envs import check_arguments, make_env, try_one_step
 from dqn_lab.tasks.gym.options import GymOptions
 from dqn_lab.tasks.gym.seeding import global_states, seeded
+from dqn_lab.tasks.gym.snapshot import Data, Snapshots
+from dqn_lab.tasks.gym.vector import EnvCopies
 from dqn_lab.tasks.task import Files, Task, Values, build
 
 # For an environment that nothing is known of.
@@ -51,7 +55,9 @@ class GymTask(Task):
     options_type = GymOptions
     default_preset = "tuned"
     score_names = ("greedy_return", "greedy_std", "greedy_length", "cut_episodes")
+    fused_learners = ("network",)
     options: GymOptions
+    _vector: EnvCopies | None = None
 
     def __init__(self, chosen: Values, files: Files) -> None:
         self.options, self.files, self.seed = build(GymOptions, chosen), {}, chosen.get("seed", 0)
@@ -64,8 +70,9 @@ class GymTask(Task):
             check_arguments(env, self.options.env_arg or {})
             self.encoder, self.spec = Encoder(env.observation_space, env.action_space), env.spec
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
-            self.box_actions = any(not isinstance(e.action_space, Discrete) for e in layers(env))
-            self._as_made = [snapshot.digests(snapshot.data_of(layer)) for layer in layers(env)]
+            self.box_actions = any(isinstance(e.action_space, Box) for e in layers(env))
+            self._snapshots = Snapshots(env)
+            self._own_simulator = getattr(env.unwrapped, "simulator", None)
             try_one_step(env, self.encoder)
         assert self.spec
         module, colon, _ = self.options.env_id.rpartition(":")
@@ -73,8 +80,8 @@ class GymTask(Task):
         entry_point, registered = str(self.spec.entry_point), gymnasium.spec(self.spec.id)
         self.preset_group = self.spec.id if entry_point.startswith("gymnasium.") else ""
         self.time_limit = self.spec.max_episode_steps or 0
-        is_changed = self.spec.kwargs or registered.additional_wrappers
-        self.can_fuse = entry_point == CARTPOLE and self.time_limit > 0 and not is_changed
+        self._is_wrapped = bool(registered.additional_wrappers or self.options.wrapper)
+        self._is_cartpole = entry_point == CARTPOLE and self.time_limit > 0 and not self.spec.kwargs
 
     @classmethod
     def code_to_name(cls, saved: Values) -> dict[str, list[str]]:
@@ -83,11 +90,18 @@ class GymTask(Task):
             pairs = saved["env_arg"].items()
             texts = ((key, v if isinstance(v, str) else json.dumps(v)) for key, v in pairs)
             code["env_arg"] = [f"--env-arg={key}={text}" for key, text in texts]
+        if saved.get("wrapper"):
+            code["wrapper"] = [f"--wrapper={name}" for name in saved["wrapper"]]
+        if any(re.match(r"(?!maze=).*\w:\w", text) for text in saved.get("vary", ())):  # in a sweep
+            code["vary"] = [f"--vary={text}" for text in saved["vary"]]
         return code
 
     def defaults(self, chosen: Values) -> dict[str, Values]:
         memory = min(100_000, MEMORY_VALUES // self.encoder.inputs)
-        return {"network": NETWORK_DEFAULTS | {"memory": memory}, "tabular": TABLE_DEFAULTS}
+        # Copies that share the global generators could not be brought back in one process.
+        apart = {"processes": self.options.envs > 1 and self.copies is Copies.ONE_AT_A_TIME}
+        network = NETWORK_DEFAULTS | {"memory": memory}
+        return {"network": network | apart, "tabular": TABLE_DEFAULTS | apart}
 
     def configure(self, values: Mapping[str, Any]) -> None:
         super().configure(values)
@@ -95,6 +109,16 @@ class GymTask(Task):
 
     def facts(self) -> Values:
         return {"discrete": bool(self.encoder.states), "box_actions": self.box_actions}
+
+    def check_learner(self, learner: str, driver: str) -> None:
+        if self.options.envs > 1 and self.copies is Copies.NONE and not self.options.processes:
+            raise UsageError(
+                f"--envs needs independent copies, and those of {self.title} may share a "
+                "simulator: if each process gets its own, add --processes"
+            )
+        if driver == "fused" and not self._is_cartpole and (simulator := self.simulator()):
+            with closing(make_env(self.options, self.seed)) as env:
+                agents.check_simulator(env, simulator)
 
     def spaces(self) -> tuple[Any, Any]:
         return self.encoder.observation_space, self.encoder.action_space
@@ -108,33 +132,79 @@ class GymTask(Task):
         with closing(make_env(self.options, self.seed)) as env:
             return try_copies(env, self.encoder)
 
+    def training_env(self) -> Env | EnvCopies:
+        if self.options.envs > 1 and not self._vector:
+            self._vector = EnvCopies(self.options, self.seed, self.encoder, self._can_copy)
+        return self._vector or self.env
+
+    def close(self) -> None:
+        if self._vector:
+            vars(self).pop("_vector").close()
+        super().close()
+
+    @property
+    def _can_copy(self) -> bool:
+        return self.copies is not Copies.NONE
+
     def has_one_simulator(self) -> bool:
-        return self.copies is Copies.NONE
+        return not self._can_copy and self.options.envs == 1
 
     @contextmanager
     def spare_env(self) -> Iterator[Env]:
         with spare_envs(self.env, self.copies, 1) as (env,):
             yield env
 
-    def get_state(self) -> list[snapshot.Data]:
-        pairs = zip(self._own_layers(), self._as_made, strict=False)
-        return [snapshot.to_save(snapshot.data_of(layer), as_made) for layer, as_made in pairs]
+    def get_state(self) -> list[Data]:
+        """Of several copies, the first one's."""
+        if self._vector:
+            return list(self._vector.read("data")[0])
+        return self._snapshots.take(self.env, self._can_copy)
 
-    def set_state(self, state: list[snapshot.Data]) -> None:
-        for layer, data in zip(self._own_layers(), state, strict=False):
-            snapshot.put_back(layer, data)
+    def set_state(self, state: list[Data]) -> None:
+        self._snapshots.put_back(self.env, state, self._can_copy)
 
-    def _own_layers(self) -> list[Env]:
-        """A core that cannot be copied may hold handles, which mean nothing to another process."""
-        *wrappers, core = layers(self.env)
-        return wrappers if self.has_one_simulator() else [*wrappers, core]
+    def state_for_scoring(self) -> list[Data]:
+        return deepcopy(self.get_state())
 
-    def simulator(self) -> CartPoleSimulator:
-        return CartPoleSimulator(self.time_limit)
+    def simulator(self) -> Simulator | None:
+        if self._is_wrapped or self.options.envs > 1:
+            return None
+        if self._is_cartpole:
+            return CartPoleSimulator(self.time_limit)
+        if not isinstance(simulator := self._own_simulator, Simulator) or self.box_actions:
+            return None
+        simulator = copy(simulator)
+        simulator.time_limit = min(simulator.time_limit, self.time_limit or simulator.time_limit)
+        return simulator
 
-    def evaluate(self, agent: Agent, episodes: int) -> dict[str, float]:
+    def facts_for_export(self) -> Values:
+        facts = {"environment": self.title, "wrappers": self.options.wrapper or ()}
+        bins = range(self.options.action_bins * self.box_actions)
+        return facts | ({"box_actions": [self.env.action(n) for n in bins]} if bins else {})  # type: ignore[attr-defined]
+
+    def summarize(self, agent: Agent, episodes: int) -> Values:
+        return (
+            self.evaluate(agent, episodes, scoring.FINAL) if episodes else {"greedy_return": None}
+        )
+
+    def score(self, agent: Agent, episodes: int, state: list[Data]) -> float:
+        now = self.state_for_scoring()
+        self.set_state(deepcopy(state))
+        try:
+            return self._play(agent, episodes, scoring.FINAL)["greedy_return"]
+        finally:
+            self.set_state(now)
+
+    def evaluate(
+        self, agent: Agent, episodes: int, first_seed: int = scoring.ALONG_THE_WAY
+    ) -> dict[str, float]:
+        if self._vector:
+            self.set_state(self.state_for_scoring())
+        return self._play(agent, episodes, first_seed)
+
+    def _play(self, agent: Agent, episodes: int, first_seed: int) -> dict[str, float]:
         with spare_envs(self.env, self.copies, episodes) as envs:
-            played = scoring.play(agent, envs, episodes)
+            played = scoring.play(agent, envs, episodes, first_seed)
         return {
             "greedy_return": fmean(episode.earned for episode in played),
             "greedy_std": pstdev(episode.earned for episode in played),
@@ -154,10 +224,15 @@ class GymTask(Task):
                 f"\n{summary['cut_episodes']} of the episodes had to be cut after "
                 f"{scoring.LONGEST_EPISODE:,} steps; --time-limit sets another limit"
             )
+        if summary.get("best_step", summary["steps"]) != summary["steps"]:
+            text += (
+                f"\nThe agent in best/, from step {summary['best_step']:,}: "
+                f"{summary['best_greedy_return']:.5g} on the same episodes"
+            )
         return text
 
     def reopen_to_render(self) -> Env:
-        numbers, state = wrapper_states(self.env), self.get_state()
+        numbers, state = wrapper_states(self.env), self.state_for_scoring()
         self.close()
         self.env = make_env(self.options, self.seed, render_mode="rgb_array")
         set_wrapper_states(self.env, numbers)

@@ -16,6 +16,7 @@ from dqn_lab.tasks.maze.verdict import verdict
 from dqn_lab.tasks.task import Files, Task, Values, build
 from maze_env.defaults import default_gamma, default_rewards, default_time_limit
 from maze_env.env import MazeEnv
+from maze_env.grid import ACTION_NAMES
 from maze_env.mdp import MazeMDP
 from maze_env.readers import load_maze, parse_maze
 from maze_env.simulator import MazeSimulator
@@ -61,6 +62,10 @@ class MazeTask(Task):
             )
         self.title, self.files = printable(Path(options.maze).name), {"maze.txt": self.maze.text()}
 
+    @classmethod
+    def options_for(cls, spaces: list[Values]) -> Values:
+        return {"observation": "one-hot" if spaces[0]["kind"] == "Discrete" else "coords"}
+
     def defaults(self, chosen: Values) -> dict[str, Values]:
         options = build(MazeOptions, chosen)
         rewards = options.rewards or default_rewards(options.maze)
@@ -79,7 +84,7 @@ class MazeTask(Task):
     def facts(self) -> Values:
         return {"discrete": self.options.observation == "one-hot", "exact_scores": True}
 
-    def check_learner(self, learner: str) -> None:
+    def check_learner(self, learner: str, driver: str) -> None:
         if (
             learner == "network"
             and self.facts()["discrete"]
@@ -131,6 +136,12 @@ class MazeTask(Task):
         scores = self.evaluator.scores(policy, values)
         self.history.add(agent.steps, policy, values, bool(scores["solved"]))
         return scores
+
+    def score(self, agent: Agent, episodes: int, state: Any) -> float:
+        return self.evaluator.mean_return(self.evaluator.policy_and_values(agent)[0])
+
+    def facts_for_export(self) -> Values:
+        return {"action_names": ACTION_NAMES, "cells": self.maze.cells}
 
     def summarize(self, agent: Agent, episodes: int) -> Values:
         summary = self.evaluator.summary(*self.evaluator.policy_and_values(agent))

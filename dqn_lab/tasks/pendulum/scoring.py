@@ -25,10 +25,10 @@ Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (angles, speeds) → 
 
 
 @cache
-def starts(episodes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The angles and speeds that Gymnasium resets to with seeds 0, 1, 2 and so on."""
+def starts(episodes: int, first_seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The angles and speeds that Gymnasium resets to with one seed after another."""
     env = make_pendulum()
-    return read_observation([env.reset(seed=seed)[0] for seed in range(episodes)])
+    return read_observation([env.reset(seed=first_seed + n)[0] for n in range(episodes)])
 
 
 def gymnasium_return(agent: TabularAgent, bins: Bins, episodes: int) -> float:
@@ -46,16 +46,18 @@ def table_policy(actions: np.ndarray, bins: Bins) -> Policy:
     return lambda angle, speed: torque_of(actions[table_row(angle, speed, bins)], bins[2])
 
 
-def rewards_of(policy: Policy, episodes: int, steps: int = EPISODE_STEPS) -> np.ndarray:
+def rewards_of(
+    policy: Policy, episodes: int, steps: int = EPISODE_STEPS, first_seed: int = 0
+) -> np.ndarray:
     """[steps, episodes], from all starts at once."""
-    (angle, speed), rewards = starts(episodes), np.empty((steps, episodes))
+    (angle, speed), rewards = starts(episodes, first_seed), np.empty((steps, episodes))
     for step in range(steps):
         angle, speed, rewards[step] = swing(angle, speed, policy(angle, speed))
     return rewards
 
 
 def estimate_and_truth(
-    agent: TabularAgent, bins: Bins, episodes: int
+    agent: TabularAgent, bins: Bins, episodes: int, first_seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each start: max Q, the discounted return that it estimates, and the episode's return.
 
@@ -63,8 +65,8 @@ def estimate_and_truth(
     """
     q, discounts = agent.table(), agent.settings.gamma ** np.arange(LONGEST_ROLLOUT)
     steps = max(EPISODE_STEPS, int((discounts > 1e-4).sum()))
-    rewards = rewards_of(table_policy(q.argmax(axis=1), bins), episodes, steps)
-    learned = q[table_row(*starts(episodes), bins)].max(axis=1)
+    rewards = rewards_of(table_policy(q.argmax(axis=1), bins), episodes, steps, first_seed)
+    learned = q[table_row(*starts(episodes, first_seed), bins)].max(axis=1)
     return learned, discounts[:steps] @ rewards, rewards[:EPISODE_STEPS].sum(axis=0)
 
 

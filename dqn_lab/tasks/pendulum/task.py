@@ -1,6 +1,6 @@
 """Pendulum as a task."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from agents.interfaces import Agent, TableSimulator
 from agents.plumbing.errors import SettingError
@@ -9,6 +9,8 @@ from agents.tabular_settings import TABULAR_VARIANTS, TabularSettings
 from dqn_lab.lazy import pendulum_dynamics, pendulum_env, pendulum_scoring
 from dqn_lab.tasks.pendulum.options import EPISODE_STEPS, PendulumOptions
 from dqn_lab.tasks.task import Files, Task, Values
+
+ALONG_THE_WAY = 2_000_000  # the first seed of those episodes; the final ones count from 0
 
 
 class PendulumTask(Task):
@@ -21,6 +23,7 @@ class PendulumTask(Task):
     eval_episodes = (200, 200)
     score_names = ("greedy_return", "learned_value", "earned_value", "value_bias")
     rules: ClassVar[Values] = {"steps": lambda values: values["episodes"] * EPISODE_STEPS}
+    can_export = False  # Its table's rows are bins, which no other program has.
     title, preset_group = "Pendulum", "pendulum"
     options: PendulumOptions
 
@@ -40,8 +43,12 @@ class PendulumTask(Task):
     def table_simulator(self) -> TableSimulator:
         return pendulum_dynamics.pendulum_simulator(self.options.bins)
 
-    def evaluate(self, agent: Agent, episodes: int) -> dict[str, float]:
-        by_start = pendulum_scoring.estimate_and_truth(agent, self.options.bins, episodes)
+    def evaluate(
+        self, agent: Agent, episodes: int, first_seed: int = ALONG_THE_WAY
+    ) -> dict[str, float]:
+        by_start = pendulum_scoring.estimate_and_truth(
+            agent, self.options.bins, episodes, first_seed
+        )
         learned, earned, returns = (part.mean() for part in by_start)
         return {
             "greedy_return": returns,
@@ -50,10 +57,13 @@ class PendulumTask(Task):
             "value_bias": learned - earned,
         }
 
+    def score(self, agent: Agent, episodes: int, state: Any) -> float:
+        return float(self.evaluate(agent, episodes, first_seed=0)["greedy_return"])
+
     def summarize(self, agent: Agent, episodes: int) -> Values:
         if not episodes:
             return {"greedy_return": None}
-        return self.evaluate(agent, episodes) | {
+        return self.evaluate(agent, episodes, first_seed=0) | {
             "greedy_return": pendulum_scoring.gymnasium_return(agent, self.options.bins, episodes),
             "ceiling_return": pendulum_scoring.ceiling_return(self.options.torques, episodes),
         }

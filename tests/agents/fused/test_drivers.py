@@ -95,7 +95,7 @@ def like(driver, seed, env_seed=None):
     spaces = old.encoder.observation_space, old.encoder.action_space
     agent = DQN(*spaces, seed=seed, **asdict(old.settings))
     if driver.name == "fused":
-        return FusedDriver(agent, driver.simulator, env_seed, driver.loop)
+        return FusedDriver(agent, driver.side.simulator, env_seed, driver.loop)
     return PythonDriver(agent, deepcopy(driver.env.unwrapped), env_seed)
 
 

@@ -81,7 +81,7 @@ from maze_env.solver import solve
         ("gym CartPole-v1 --env-arg colour=red", "colour"),
         ("gym CartPole-v1 --agent q-learning", "Discrete"),
         ("gym CartPole-v1 --preset classic", "--preset"),
-        ("gym Acrobot-v1 --driver fused", "--driver"),
+        ("gym Taxi-v4 --agent double-q --driver fused", "--driver"),
     ],
 )
 def test_bad_options_get_one_line_and_make_no_folder(command, cause):

@@ -74,9 +74,9 @@ def explode(*_, **__):
     ("attributes", "cause"),
     [
         ({"observation_space": Text(5)}, "Text observations"),
-        ({"action_space": Box(-1, 1, (2,))}, "actions must be"),
+        ({"action_space": Box(-1, 1, (2,))}, "one bounded number"),
         ({"action_space": Box(-np.inf, np.inf, (1,))}, "bounded"),
-        ({"action_space": MultiDiscrete([2, 2])}, "MultiDiscrete"),
+        ({"action_space": MultiDiscrete([9] * 30)}, "combinations"),
         ({"__init__": explode}, "the reactor is too hot"),
         ({"observation_space": Discrete(4_000_000), "action_space": Discrete(9)}, "past the limit"),
     ],

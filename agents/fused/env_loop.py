@@ -1,0 +1,97 @@
+"""The fused loop around an environment that runs in Python.
+
+The graph's loop takes turns between two ops. A Python op steps the environment, and one compiled
+function stores those steps, learns, and chooses the next actions. They pass one array of numbers.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.dqn import DQN
+from agents.fused.loop import Chunk, FusedLoop, Loop, while_loop
+from agents.fused.tensor_ops import Array
+from agents.plumbing.draws import Acting
+from agents.replay import Transition
+from agents.tf1 import Tensor, tf
+
+
+class Message(NamedTuple):
+    """From Python to the compiled function. Each array has a row for each copy."""
+
+    counts: Any  # steps and updates made so far; and the rows in use, of steps and of states
+    steps: Any  # [copies, a transition's width]
+    s: Any  # the states to act in
+    allowed: Any
+    explores: Any
+    uniform: Any
+    noise: Any
+
+    @staticmethod
+    def shapes(agent: DQN, copies: int) -> list[tuple[int, ...]]:
+        width = sum(int(np.prod(array.shape[1:])) for array in agent.memory.arrays)
+        encoder = agent.encoder
+        rows = (width,), (encoder.inputs,), (encoder.actions,), (), (), agent.noise.shape
+        return [(4,), *((copies, *row) for row in rows)]
+
+    @classmethod
+    def within(cls, numbers: Any, shapes: list[tuple[int, ...]], xp: Any) -> "Message":
+        """The parts of one flat array. With NumPy, they are views of it."""
+        ends = np.cumsum([np.prod(shape) for shape in shapes])
+        parts = zip([0, *ends], ends, shapes, strict=False)
+        return cls(*(xp.reshape(numbers[start:end], shape) for start, end, shape in parts))
+
+
+class EnvLoop(FusedLoop):
+    """Set `exchange` before running it: the last actions [copies] → the next message."""
+
+    exchange: Callable[[np.ndarray], np.ndarray]
+
+    def __init__(self, agent: DQN, copies: int, example: Chunk) -> None:
+        self.copies, self._shapes = copies, Message.shapes(agent, copies)
+        super().__init__(agent, None, example)
+
+    def _build_run(self) -> Any:
+        # XLA writes a variable in place, but would copy an argument at each call.
+        self._recent, self._losses = (Array(*table).variable for table in self._tables())
+        compiled = tf.function(self._store_learn_and_act, jit_compile=True, autograph=False)
+        size = sum(int(np.prod(shape)) for shape in self._shapes)
+        compiled.get_concrete_function(tf.TensorSpec([size], tf.float64))
+
+        def turn(_: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+            numbers = tf.numpy_function(
+                lambda actions: self.exchange(actions), [actions], tf.float64
+            )
+            numbers.set_shape([size])
+            return compiled(numbers)
+
+        def run() -> tuple[Tensor, Tensor, list[Tensor]]:
+            self._take_priorities()
+            first = True, tf.zeros([self.copies], tf.int32)
+            tf.while_loop(lambda goes_on, _: goes_on, turn, first, parallel_iterations=1)
+            return self._recent.value(), self._losses.value(), self._priorities()
+
+        return tf.function(run, autograph=False)
+
+    def _store_learn_and_act(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
+        message = Message.within(numbers, self._shapes, tf)
+        first, update, steps, states = tf.unstack(tf.cast(message.counts, tf.int32))
+
+        def store_and_learn(loop: Loop) -> Loop:
+            row = tf.gather(message.steps, [loop.step - first])
+            return self._store_and_learn(loop, Transition(*(x[0] for x in self.memory.unpack(row))))
+
+        loop = Loop(first, update, self._recent.value(), self._losses.value())
+        loop = while_loop(lambda loop: loop.step < first + steps, store_and_learn, loop)
+        self._recent.assign(loop.recent)
+        self._losses.assign(loop.losses)
+
+        def choose(copy: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+            s, allowed, explores, uniform, noise = (tf.gather(x, copy) for x in message[2:])
+            draw = Acting(explores > 0, uniform, tf.cast(noise, tf.float32))
+            a = self._choose_action(s, allowed, draw)
+            return copy + 1, tf.where_v2(tf.equal(tf.range(self.copies), copy), a, actions)
+
+        begin = 0, tf.zeros([self.copies], tf.int32)
+        return states > 0, tf.while_loop(lambda copy, _: copy < states, choose, begin)[1]
