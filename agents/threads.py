@@ -10,6 +10,7 @@ XLA_FLAGS = (
     "--xla_cpu_copy_insertion_use_region_analysis=true",  # update weights in place
     "--xla_backend_optimization_level=1",  # higher levels leave short rows unvectorised
     "--xla_disable_hlo_passes=transpose-folding",  # a transposed operand makes a product slow
+    "--xla_cpu_experimental_ynn_fusion_type=",  # YNNPACK's products would run on another thread
 )
 KERAS_CHOICE = "TF_USE_LEGACY_KERAS"
 

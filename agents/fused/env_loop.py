@@ -52,6 +52,11 @@ class EnvLoop(FusedLoop):
         self.copies, self._shapes = copies, Message.shapes(agent, copies)
         super().__init__(agent, None, example)
 
+    def _build_learning(self) -> None:
+        # The usual executor is slower, and its stack grows with each turn until it overflows.
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            super()._build_learning()
+
     def _build_run(self) -> Any:
         # XLA writes a variable in place, but would copy an argument at each call.
         self._recent, self._losses = (Array(*table).variable for table in self._tables())
@@ -94,4 +99,6 @@ class EnvLoop(FusedLoop):
             return copy + 1, tf.where_v2(tf.equal(tf.range(self.copies), copy), a, actions)
 
         begin = 0, tf.zeros([self.copies], tf.int32)
+        if self.copies == 1:  # A loop has a cost of its own.
+            return states > 0, choose(*begin)[1]
         return states > 0, tf.while_loop(lambda copy, _: copy < states, choose, begin)[1]

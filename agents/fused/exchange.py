@@ -45,7 +45,7 @@ class Exchange:
     def running(self, loop: Any, steps: int, chunk: Chunk) -> Iterator[Chunk]:
         self.steps, self._wanted, self._updates = 0, steps, [0, *chunk.updates_until.tolist()]
         self.error, self._states, loop.exchange = None, 0, self
-        self._row: Any = None  # the state that is acted in
+        self._begin(steps)
         with self.env.in_use(), ExitStack() as undo:
             is_main = threading.current_thread() is threading.main_thread()
             for number in (signal.SIGINT, signal.SIGTERM) * is_main:
@@ -55,6 +55,11 @@ class Exchange:
             yield chunk
         if self.error:
             raise self.error
+
+    def _begin(self, steps: int) -> None:
+        self._row: Any = None  # the state that is acted in
+        draws = self.agent.draws.for_acting(self.agent.steps + np.arange(steps))
+        self._draws = zip(draws.explores.tolist(), draws.uniform.tolist(), draws.noise, strict=True)
 
     def absorb(self, steps: Transition) -> None:
         """The environment has kept its own record."""
@@ -112,15 +117,19 @@ class Exchange:
         if self._row is None:
             self._row = self.encoder.encode(env.observation)
             self._allowed = self.encoder.allowed(env.action_mask, self._row)
-        draw = agent.draws.for_acting(steps)
-        if agent.settings.noise_per == "step" or agent.episode_begins:
-            agent.noise = draw.noise
-        message.s[0], message.allowed[0], message.noise[0] = self._row, self._allowed, agent.noise
-        message.explores[0], message.uniform[0] = draw.explores, draw.uniform
+        message.s[0], message.allowed[0] = self._row, self._allowed
+        message.explores[0], message.uniform[0], noise = next(self._draws)
+        if agent.settings.noisy:
+            if agent.settings.noise_per == "step" or agent.episode_begins:
+                agent.noise = noise
+            message.noise[0] = agent.noise
         return 1
 
 
 class VectorExchange(Exchange):
+    def _begin(self, steps: int) -> None:
+        """How many actions a chunk needs is not known beforehand, so each round draws its own."""
+
     def _step(self, actions: np.ndarray) -> int:
         if len(actions):
             self.env.step(actions)

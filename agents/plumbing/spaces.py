@@ -99,7 +99,7 @@ class Encoder:
             row = observations.flatten(space, observation).astype(self.dtype)
         except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise BadStep(f"the observation does not fit {space}: {error}") from error
-        if not np.isfinite(row).all():
+        if np.count_nonzero(np.isfinite(row)) < len(row):
             raise BadStep("the observation holds NaN or infinity")
         return row
 
