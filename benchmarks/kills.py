@@ -1,6 +1,6 @@
 """Kill runs at random moments, resume them, and compare them with undisturbed ones.
 
-python -m benchmarks.kills                   20 kills each for three runs
+python -m benchmarks.kills                   20 kills each for five runs
 python -m benchmarks.kills pendulum --kills 5
 
 It needs a system with SIGKILL, such as Linux or macOS.
@@ -40,6 +40,7 @@ RAINBOW = (
     f"--agent rainbow --hidden 16 --atoms 11 --batch-size 8 --memory 300 --learn-start 50 "
     f"--target-every 30 --horizon 20000 --eval-every 150 --checkpoint-every 70 {QUIET}"
 )
+ACROBOT = f"Acrobot-v1 --preset none --time-limit 60 {RAINBOW}"
 
 
 class Trial(NamedTuple):
@@ -52,6 +53,8 @@ class Trial(NamedTuple):
 TRIALS = {
     "rainbow-fused": Trial(run_maze.main, f"--slip 0.2 --driver fused {RAINBOW}"),
     "rainbow-python": Trial(run_gym.main, f"CartPole-v1 --driver python {RAINBOW}"),
+    "acrobot": Trial(run_gym.main, ACROBOT),
+    "acrobot-8": Trial(run_gym.main, f"{ACROBOT} --envs 8"),
     "pendulum": Trial(
         run_pendulum.main,
         f"--preset tuned --horizon 2000000 --eval-every 50000 --checkpoint-every 7777 {QUIET}",
@@ -93,7 +96,11 @@ def differences(first: Path, second: Path) -> list[str]:
     """The logs, and the parts of the saved agents, in which two runs differ by even one bit."""
 
     def contents(folder: Path) -> dict[str, Any]:
-        logs = {name: (folder / name).read_bytes() for name in LOGS if (folder / name).exists()}
+        logs: dict[str, Any] = {
+            name: (folder / name).read_bytes() for name in LOGS if (folder / name).exists()
+        }
+        if (folder / "best").exists():
+            logs["best"] = _as_bytes(checkpoint.read(folder / "best")["agent"])
         return logs | _as_bytes(checkpoint.read(folder)["agent"])
 
     ours, theirs = contents(first), contents(second)

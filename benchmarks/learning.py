@@ -5,9 +5,11 @@ python -m benchmarks.learning small pendulum
 """
 
 import argparse
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -15,6 +17,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
+from benchmarks import blackjack
 from dqn_lab.runs.plan import make_plan
 from dqn_lab.runs.workers import run_jobs
 from dqn_lab.studies.study import measuring_steps
@@ -25,6 +28,7 @@ from dqn_lab.tasks.task import Task, Values
 
 SHARED = Path(__file__).parents[2] / "shared"
 PUBLIC_MAZES, COURSE = SHARED / "mazes", SHARED / "cases" / "mazes" / "course-12x12.txt"
+BLACKJACK = {"env_id": "Blackjack-v1", "agent": "q-learning"}
 NETWORKS = ("dqn", "double", "prioritized", "dueling", "noisy", "c51", "rainbow")
 
 
@@ -44,6 +48,8 @@ def train(task_type: type[Task], given: Values) -> Values:
         if task_type is MazeTask:  # for the steps until it is solved
             plan.task.evaluate(driver.agent, 1)
     seconds = time.process_time() - began
+    if given.items() >= BLACKJACK.items():
+        return {"exact": blackjack.expected_return(driver.agent), "seconds": seconds}
     return plan.task.summarize(driver.agent, plan.run.final_episodes) | {"seconds": seconds}
 
 
@@ -76,6 +82,11 @@ def returns(runs: list[Values]) -> str:
     return text + (
         f"; ceiling {runs[0]['ceiling_return']:.4g}" if "ceiling_return" in runs[0] else ""
     )
+
+
+def exact_blackjack(runs: list[Values]) -> str:
+    scores = returns([{"greedy_return": run["exact"]} for run in runs])
+    return f"exact: {scores}; optimal {blackjack.expected_return():.4g}"
 
 
 def optimal_return(env_id: str) -> float:
@@ -159,10 +170,28 @@ def no_preset() -> Iterator[Row]:
     for env_id in ("Taxi-v4", "FrozenLake-v1"):
         name = f"double on {env_id} (optimal: {optimal_return(env_id):.3g})"
         yield Row(name, GymTask, seeds(3, env_id=env_id), returns)
+    yield Row("q-learning on Blackjack-v1", GymTask, seeds(5, **BLACKJACK), exact_blackjack)
+    if find_spec("minigrid"):
+        runs = seeds(5, env_id="MiniGrid-Empty-5x5-v0", wrapper=["minigrid.wrappers:ImgObsWrapper"])
+        yield Row("double on MiniGrid-Empty-5x5-v0", GymTask, runs, returns)
+    if (SHARED / "cases" / "envs.py").exists():
+        sys.path.append(str(SHARED / "cases"))  # The workers get it too.
+        for name, steps in (
+            ("Inventory", {}),
+            ("Board", {"steps": 2000}),
+            ("Switches", {"steps": 2000}),
+        ):
+            runs = seeds(5, env_id=f"envs:{name}-v0", **steps)
+            yield Row(f"double on {name}-v0", GymTask, runs, returns)
+
+
+def lander() -> Iterator[Row]:
+    yield Row("double on LunarLander-v3", GymTask, seeds(5, env_id="LunarLander-v3"), returns)
 
 
 GROUPS = {
-    group.__name__: group for group in (small, medium, public, generated, pendulum, gym, no_preset)
+    group.__name__: group
+    for group in (small, medium, public, generated, pendulum, gym, no_preset, lander)
 }
 
 

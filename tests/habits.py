@@ -1,11 +1,13 @@
 """Small environments with the habits of real ones. Commands name them as `habits:Quiz-v0`."""
 
 import collections
+import multiprocessing
+import os
 import random
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 from gymnasium.wrappers import NormalizeObservation
 
 
@@ -157,6 +159,81 @@ class Shifting(gymnasium.Wrapper):
         return s, r + 0.1 / self.counts[action, "times"], *rest
 
 
+class Switches(gymnasium.Env):
+    """One step, which pays each switch's setting. The observation forbids the first one's 2."""
+
+    observation_space = Dict(action_mask=MultiBinary(5), lamp=Discrete(2))
+    action_space = MultiDiscrete([3, 2])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen = {"action_mask": np.int8([1, 1, 0, 1, 1]), "lamp": 1}
+        return self.seen, {}
+
+    def step(self, action):
+        assert action in self.action_space and action[0] != 2
+        return self.seen, float(action.sum()), True, False, {}
+
+
+class Fragile(Quiz):
+    """In a process of its own, it dies after 60 steps, or with `crash` off it raises."""
+
+    def __init__(self, crash=True):
+        super().__init__()
+        self.crash, self.steps = crash, 0
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps > 60 and multiprocessing.parent_process() and os.path.exists("fragile"):
+            os._exit(1) if self.crash else 1 / 0
+        return super().step(action)
+
+
+class Slide(gymnasium.Env):
+    """A puck that is pushed left or right. With a `slip`, its simulator is wrong."""
+
+    observation_space, action_space = Box(-np.inf, np.inf, (1,)), Discrete(2)
+
+    def __init__(self, slip=0.0):
+        self.simulator = SlideSimulator(slip)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = self.np_random.uniform(-1, 1)
+        return np.float32([self.x]), {}
+
+    def step(self, action):
+        self.x += 0.2 * action - 0.1
+        return np.float32([self.x]), -abs(self.x), abs(self.x) > 1.5, False, {}
+
+
+class SlideSimulator:
+    time_limit, steps_are_random = 1000, False
+
+    def __init__(self, slip):
+        self.slip = slip
+
+    def draw_randoms(self, rng, count):
+        return rng.uniform(-1, 1, (count, 1))
+
+    def start(self, randoms, xp):
+        return randoms
+
+    def observe(self, state, xp):
+        return state
+
+    def step(self, state, action, randoms, xp):
+        state = state + 0.2 * xp.asarray(action, np.float64) - 0.1 + self.slip
+        return state, -xp.abs(state[0]), xp.abs(state[0]) > 1.5
+
+
+def broken_wrapper(env):
+    raise ValueError("no such key")
+
+
+gymnasium.register("Switches-v0", Switches)
+gymnasium.register("Fragile-v0", Fragile)
+gymnasium.register("Slide-v0", Slide, max_episode_steps=25)
 gymnasium.register("Shifting-v0", lambda: Shifting(Doors()))
 for kind in (Quiz, Jackpot, Rig, Dice, Doors):
     gymnasium.register(f"{kind.__name__}-v0", kind)

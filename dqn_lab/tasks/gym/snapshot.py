@@ -1,6 +1,7 @@
 """The data that an environment and its wrappers keep from one episode to the next.
 
-It is numbers and arrays, alone or in lists, tuples, sets and dicts. Other attributes are left out.
+It is numbers and arrays, alone or in lists, tuples, sets and dicts, and Gymnasium's running means.
+Other attributes are left out.
 """
 
 import json
@@ -11,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from gymnasium.wrappers.utils import RunningMeanStd
 
 from agents.plumbing.replayable import Env, layers
 
@@ -85,6 +87,8 @@ def _encode(value: Any) -> Any:
     for tag, kind in CONTAINERS.items():
         if isinstance(value, kind) and not hasattr(value, "_fields"):
             return {tag: [_encode(part) for part in (value.items() if tag == "dict" else value)]}
+    if isinstance(value, RunningMeanStd):
+        return {"moments": [_encode(part) for part in (value.mean, value.var, value.count)]}
     if isinstance(value, np.generic):
         return {"scalar": [_checked(np.asarray(value))]}
     return _checked(value)
@@ -94,6 +98,10 @@ def _decode(value: Any) -> Any:
     if not isinstance(value, dict):
         return _checked(value)
     [(tag, parts)] = value.items()
+    if tag == "moments":
+        moments = RunningMeanStd()
+        moments.mean, moments.var, moments.count = map(_decode, parts)
+        return moments
     return _checked(parts[0])[()] if tag == "scalar" else CONTAINERS[tag](map(_decode, parts))
 
 

@@ -14,7 +14,7 @@ from gymnasium.spaces import Box
 
 import agents
 from agents.interfaces import Agent, Simulator
-from agents.plumbing.replayable import Env, layers, set_wrapper_states, wrapper_states
+from agents.plumbing.replayable import Env, layers
 from agents.plumbing.spaces import Encoder
 from dqn_lab.cartpole import CartPoleSimulator
 from dqn_lab.errors import UsageError
@@ -36,6 +36,7 @@ NETWORK_DEFAULTS: Values = {
     "lr_decay": 0.05,
     "clip_norm": 10.0,
     "target_every": 200,
+    "epsilon": 0.05,
     "explore_share": 0.3,
     "learn_start": lambda values: min(1000, values["steps"] // 10),
 }
@@ -232,9 +233,8 @@ class GymTask(Task):
         return text
 
     def reopen_to_render(self) -> Env:
-        numbers, state = wrapper_states(self.env), self.state_for_scoring()
+        state = self.state_for_scoring()
         self.close()
         self.env = make_env(self.options, self.seed, render_mode="rgb_array")
-        set_wrapper_states(self.env, numbers)
         self.set_state(state)
         return freeze(self.env)

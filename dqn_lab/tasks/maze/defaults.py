@@ -59,7 +59,7 @@ def _for_large_maze(mdp: MazeMDP) -> Values:
         "memory": int(np.clip(100 * states, 10_000, 1_000_000)),
         "epsilon": 0.2,
         "explore_share": 0.02,
-        "sigma": lambda values: 0.5 if values["distributional"] else 0.5 * gap,
+        "sigma": lambda values: 1.0 if values["distributional"] else 0.5 * gap,
     }
 
 

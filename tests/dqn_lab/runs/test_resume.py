@@ -98,7 +98,7 @@ def test_a_second_ctrl_c_stops_at_once_and_keeps_the_last_checkpoint():
 
 
 @posix_only
-@pytest.mark.parametrize("name", kills.TRIALS)
+@pytest.mark.parametrize("name", ["rainbow-fused", "rainbow-python", "pendulum"])
 def test_a_killed_run_ends_as_an_undisturbed_one(name, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     assert kills.kill_and_compare(kills.TRIALS[name], 3, tmp_path).differences == []
