@@ -26,7 +26,7 @@ def train(run: Run[GymTask]) -> None:
 
     run.write_summary(task.summarize(agent, run.options.final_episodes))
     if run.options.pictures:
-        gym_report.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
+        gym_report.draw_run(task, agent, run.title, run.read_logs(), run.report)
 
 
 def main(arguments: list[str] | None = None) -> None:

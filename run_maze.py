@@ -37,7 +37,7 @@ def train(run: Run[MazeTask]) -> None:
     # The task's evaluator knows the exact solution. The agent has never seen it.
     run.write_summary(task.summarize(agent, run.options.final_episodes))
     if run.options.pictures:
-        maze_report.draw_run(task, agent, run.title, run.read_logs(), run.folder.path)
+        maze_report.draw_run(task, agent, run.title, run.read_logs(), run.report)
 
 
 def main(arguments: list[str] | None = None) -> None:

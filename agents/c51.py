@@ -6,7 +6,7 @@ from agents.networks import Layers, last_layer
 from agents.plumbing.scales import scale_variable
 from agents.replay import Batch
 from agents.settings import Settings
-from agents.targets import Target, best_action, pick
+from agents.targets import best_action, pick
 from agents.tf1 import Tensor, tf
 
 
@@ -15,9 +15,7 @@ class C51Head:
 
     unit = 1.0  # The loss compares probabilities, which have no unit.
 
-    def __init__(self, settings: Settings, target: Target | None) -> None:
-        if target:
-            raise ValueError("a target function gives numbers, so it cannot be distributional")
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
         low, high = settings.support or (-1.0, 1.0)  # `Calibration` fits one that is not given.
         self.z = scale_variable("z", np.linspace(low, high, settings.atoms))

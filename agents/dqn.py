@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import Space
 
 from agents.graph import QGraph
-from agents.networks import Network
+from agents.parts import Parts
 from agents.plumbing.calibration import Calibration
 from agents.plumbing.draws import Draws, weights_seed
 from agents.plumbing.errors import Diverged
@@ -14,15 +14,12 @@ from agents.plumbing.saving import Saveable
 from agents.plumbing.spaces import Encoder, check_reward
 from agents.prioritized import PrioritizedReplay
 from agents.replay import Replay, Transition
-from agents.settings import Settings
-from agents.targets import Target
 
 
 class DQN(Saveable):
     """Call `choose_action`, `store_transition` and `learn` once for each step.
 
-    The keywords are the fields of `Settings`. `network` and `target` take a user's own
-    functions in place of `networks.perceptron` and `targets.dqn_target`.
+    The keywords are the fields of `Settings`.
     """
 
     kind = "DQN"
@@ -31,20 +28,17 @@ class DQN(Saveable):
 
     def __init__(
         self,
-        observation_space: Space[Any],
-        action_space: Space[Any],
+        observation_space: Space,
+        action_space: Space,
         *,
         seed: int | None = None,
-        network: Network | None = None,
-        target: Target | None = None,
         **settings: Any,
     ) -> None:
-        settings.setdefault("normalize", network is None)  # A user's network gets the raw inputs.
-        self.settings: Settings = Settings(**settings)
-        self.functions = {"network": network, "target": target}
+        parts = Parts(settings)  # It sets aside any functions of the user's own.
+        self.settings, self.functions = parts.settings, parts.functions
         # The encoder turns observations into rows of numbers, and actions into 0, 1, 2 and so on.
         self.encoder = Encoder(observation_space, action_space, precise=self.settings.normalize)
-        self.net = QGraph(self.settings, self.encoder, weights_seed(seed), network, target)
+        self.net = QGraph(parts, self.encoder, weights_seed(seed))
         self.variables = self.net.variables
         memory_type = PrioritizedReplay if self.settings.prioritized else Replay
         self.memory = memory_type(self.settings, self.encoder, self.net.act)
@@ -66,7 +60,9 @@ class DQN(Saveable):
         if self.settings.noise_per == "step" or self.episode_begins:
             self.noise = draw.noise
 
-        if draw.explores:
+        if self.net.explore:
+            a = self.net.explore(s, allowed, draw, self.noise)
+        elif draw.explores:
             choices = np.flatnonzero(allowed)
             a = choices[int(draw.uniform * len(choices))]
         else:
@@ -116,7 +112,7 @@ class DQN(Saveable):
         for loss in losses:
             self.updates, self.total_loss = self.updates + 1, self.total_loss + loss
         if not np.isfinite(self.total_loss):
-            raise Diverged
+            raise Diverged(self.net.parts.names)
 
     def cut_episode(self) -> None:
         """Call this if you reset the environment in mid-episode, so that no return crosses."""
@@ -140,6 +136,12 @@ class DQN(Saveable):
         if self.net.distribution is None:
             raise ValueError("only a distributional agent learns distributions")
         return self._fetch(self.net.distribution, states)
+
+    def quantiles(self, states: Any) -> np.ndarray:
+        """The returns at `quantile.levels`: [len(states), actions, atoms]."""
+        if not self.settings.quantile:
+            raise ValueError("only a quantile agent learns quantiles")
+        return self._fetch(self.net.outputs, states)
 
     def facts(self) -> dict[str, Any]:
         return self.calibration.facts()

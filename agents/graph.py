@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents import noisy, optimism, targets
-from agents.c51 import C51Head
-from agents.networks import Layers, Network, QHead, perceptron
+from agents.networks import Layers
+from agents.parts import Parts
 from agents.plumbing.scales import InputScale
 from agents.plumbing.session import Variables, make_session, plain_errors
 from agents.plumbing.spaces import Encoder
 from agents.replay import Batch
-from agents.settings import Settings
 from agents.tf1 import Tensor, tf
 
 
@@ -30,21 +29,14 @@ class QGraph:
 
     f_of_noise = staticmethod(noisy.f)
 
-    def __init__(
-        self,
-        settings: Settings,
-        encoder: Encoder,
-        seed: int,
-        network: Network | None,
-        target: targets.Target | None,
-    ) -> None:
-        self.settings, self.encoder, self.seed = settings, encoder, seed
-        self.network = network or perceptron
+    def __init__(self, parts: Parts, encoder: Encoder, seed: int) -> None:
+        self.parts, self.settings, self.encoder, self.seed = parts, parts.settings, encoder, seed
+        self.network = parts.network  # `perceptron` in networks.py, unless the user has one
         self.graph = tf.Graph()
         with self.graph.as_default():
             tf.set_random_seed(seed)
-            self.scale_inputs = InputScale(settings, encoder)
-            self.head = (C51Head if settings.distributional else QHead)(settings, target)
+            self.scale_inputs = InputScale(self.settings, encoder)
+            self.head = parts.make_head()  # `QHead` in networks.py, for plain Q-values
             self._build_placeholders()
             self._build_acting()
             self._build_learning()
@@ -71,13 +63,14 @@ class QGraph:
         self.lr = tf.placeholder(tf.float32, [], "lr")
         self.allowed = tf.placeholder_with_default(any_action, masks, "allowed")
         self.noise = tf.placeholder(tf.float32, [None], "noise")  # for a noisy net's acting
-        self.noises = tf.placeholder(tf.float32, [2, None], "noises")  # and for its learning
+        self.noises = tf.placeholder(tf.float32, [3, None], "noises")  # and for its learning
 
     def _build_acting(self) -> None:
         self.outputs = self.net("eval_net", self.batch.s, self.noise)
         self.q = self.head.q_values(self.outputs)
         self.distribution = self.head.distribution(self.outputs)
         self.action = self.greedy_action(self.outputs, self.allowed)
+        self.explore = self.parts.explorer(self)  # None, unless the user has a rule
 
     def _build_learning(self) -> None:
         self.update, self.train_op = self.build_update(self.batch, self.noises, self.lr)
@@ -101,16 +94,16 @@ class QGraph:
     def build_update(self, batch: Batch, noises: Tensor, lr: Tensor) -> tuple[Update, tf.Operation]:
         """One gradient step of the eval net on `batch`. The names are for fetching."""
         q_eval = tf.identity(self.net("eval_net", batch.s, noises[0]), "q_eval")
-        q_eval_next = tf.identity(self.net("eval_net", batch.s_next, noises[0]), "q_eval_next")
+        q_eval_next = tf.identity(self.net("eval_net", batch.s_next, noises[2]), "q_eval_next")
         q_next = tf.identity(self.net("target_net", batch.s_next, noises[1]), "q_next")
 
         # The head (`QHead` in networks.py) builds the target y from these, with targets.py.
-        losses, errors = self.head.losses(batch, q_eval, q_eval_next, q_next)
+        losses, errors = self.parts.losses(self, batch, noises, q_eval, q_eval_next, q_next)
         loss = targets.weighted_mean(losses, batch.weight)
 
         with tf.name_scope("train"):
             weights = self.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, "eval_net")
-            gradients = [tf.convert_to_tensor(g) for g in tf.gradients(loss, weights)]
+            gradients = self.parts.gradients(loss, weights)  # tf.gradients, checked
             if self.settings.clip_norm:
                 gradients, _ = tf.clip_by_global_norm(gradients, self.settings.clip_norm)
             adam = self.settings.optimizer == "adam"

@@ -1,7 +1,6 @@
 """The Q-network: dense layers, and then a head that gives a Q-value for each action."""
 
 import math
-from collections.abc import Callable
 
 from agents import targets
 from agents.noisy import Noise
@@ -44,27 +43,27 @@ class Layers:
         return w, b
 
 
-# A network function: (observations, layers) → features [B, any width]. The head is added.
-Network = Callable[[Tensor, Layers], Tensor]
-
-
 def perceptron(x: Tensor, layers: Layers) -> Tensor:
     """The default network: ReLU layers of the sizes in `hidden`."""
-    for depth, units in enumerate(layers.settings.hidden, start=1):
+    for depth, units in enumerate(layers.settings.shared_layers, start=1):
         x = tf.nn.relu(layers.dense(x, units, f"hidden_{depth}"))
     return x
 
 
 def last_layer(features: Tensor, layers: Layers, actions: int, *each: int) -> Tensor:
     """[B, any width] → [B, actions, *each]."""
+    settings = layers.settings
 
     def outputs(count: int, name: str) -> Tensor:
-        flat = layers.dense(features, count * math.prod(each), name)
+        x = features
+        if settings.dueling and settings.streams:  # V and A each have a hidden layer of their own.
+            x = tf.nn.relu(layers.dense(x, settings.hidden[-1], f"{name}_hidden"))
+        flat = layers.dense(x, count * math.prod(each), name)
         return tf.reshape(flat, [-1, count, *each], name=f"{name}_out")
 
-    if layers.settings.dueling:
+    if settings.dueling:
         value, advantage = outputs(1, "value"), outputs(actions, "advantage")
-        return dueling(value, advantage, layers.settings.centred)
+        return dueling(value, advantage, settings.centred)
     return outputs(actions, "q")
 
 
@@ -79,7 +78,7 @@ def dueling(value: Tensor, advantage: Tensor, centred: bool) -> Tensor:
 
 
 class QHead:
-    """The plain head, whose outputs are the Q-values themselves. `c51.C51Head` is the other."""
+    """The plain head, whose outputs are the Q-values themselves. C51 and QR-DQN have others."""
 
     def __init__(self, settings: Settings, target: targets.Target | None) -> None:
         self.settings = settings

@@ -8,6 +8,8 @@ import numpy as np
 
 from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import (
+    ARGUMENTS,
+    CODE,
     RANGE,
     SHARE,
     SWITCH,
@@ -19,8 +21,9 @@ from agents.plumbing.fields import (
     several,
     whole,
 )
+from agents.plumbing.naming import named_parts
 
-SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional", "n_step")
+SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional", "quantile", "n_step")
 
 # The members of the family, as switches on the one agent.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -30,6 +33,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "dueling": {"dueling": True},
     "noisy": {"noisy": True},
     "c51": {"distributional": True},
+    "qr": {"quantile": True, "atoms": 32},
     "rainbow": {
         "double": True,
         "prioritized": True,
@@ -49,6 +53,17 @@ PRIORITIZED, DUELING, NOISY, C51 = (
 )
 WEIGHTS = Needs("--prioritized and an --alpha", lambda run: run["prioritized"] and run["alpha"])
 NOT_C51 = Needs("an agent that is not distributional", lambda run: not run["distributional"])
+QUANTILE = Needs("--quantile", itemgetter("quantile"))
+DISTRIBUTION = Needs(
+    "--distributional or --quantile", lambda run: run["distributional"] or run["quantile"]
+)
+PLAIN_HEAD = Needs("an agent that learns no distribution", lambda run: not DISTRIBUTION.holds(run))
+OWN_PART = Needs("a part of your own, such as --loss module:name", named_parts)
+LOSS = CODE._replace(
+    wanted="mse, huber or module:name",
+    accepts=lambda value: value in ("mse", "huber") or CODE.accepts(value),
+    metavar="mse|huber|MODULE:NAME",
+)
 NUMBERS = Needs("observations that are not Discrete", lambda run: not run["discrete"])
 STATES = Needs("Discrete observations, such as one-hot cells", itemgetter("discrete"))
 N_STEP = Needs("an --n-step above 1", lambda run: run["n_step"] > 1)
@@ -71,7 +86,7 @@ A_SCHEDULE = Needs(
 class Settings(Checked):
     """The keyword arguments of `DQN`. Each is also a flag: `n_step` is `--n-step`."""
 
-    # The six switches.
+    # The switches.
     double: bool = setting(
         False, SWITCH, "the eval net picks the next action, the target net values it"
     )
@@ -81,6 +96,7 @@ class Settings(Checked):
     )
     noisy: bool = setting(False, SWITCH, "explore with weight noise in place of epsilon")
     distributional: bool = setting(False, SWITCH, "learn the distribution of returns (C51)")
+    quantile: bool = setting(False, SWITCH, "learn its quantiles instead (QR-DQN)")
     n_step: int = setting(1, whole(1, 32), "rewards added up before bootstrapping")
 
     # The network and its training.
@@ -97,7 +113,7 @@ class Settings(Checked):
         True, SWITCH, "measure TD errors in units of a typical reward", NOT_C51
     )
     gamma: float = setting(0.99, SHARE, "discount per step")
-    loss: str = setting("mse", one_of("mse", "huber"), "loss on the TD error", NOT_C51)
+    loss: str = setting("mse", LOSS, "loss on the TD error, or your own", PLAIN_HEAD)
     optimizer: str = setting("adam", one_of("adam", "rmsprop"), "the optimiser")
     lr: float = setting(1e-3, number(0, above=True), "learning rate at the start")
     lr_decay: float = setting(1.0, SHARE, "share of the learning rate that is left at the horizon")
@@ -142,18 +158,36 @@ class Settings(Checked):
         0.4, SHARE, "first exponent of the importance weights; it rises to 1", WEIGHTS
     )
     centred: bool = setting(True, SWITCH, "subtract the mean advantage", DUELING)
+    streams: bool = setting(
+        True, SWITCH, "V and A each have the last hidden layer for themselves", DUELING
+    )
     sigma: float = setting(0.5, number(0), "first size of the weight noise", NOISY)
     noise_per: str = setting(
         "step", one_of("step", "episode"), "how long acting keeps one draw of noise", NOISY
     )
-    atoms: int = setting(51, whole(2, 501), "points on the support", C51)
+    atoms: int = setting(51, whole(2, 501), "points on the support, or quantiles", DISTRIBUTION)
     support: tuple[float, float] | None = setting(
         None,
         RANGE,
         "lowest and highest return (fitted to the returns as they occur)",
         C51,
     )
-    risk: float = setting(0.0, number(), "act on mean - risk * std", C51)
+    risk: float = setting(0.0, number(), "act on mean - risk * std", DISTRIBUTION)
+    kappa: float = setting(
+        1.0,
+        number(1e-6),
+        "errors below this count as squares; less gives truer quantiles",
+        QUANTILE,
+    )
+
+    # A user's own parts. `DQN` takes each as a function too, and keeps none in its settings.
+    network: str | None = setting(None, CODE, "your own network")
+    target: str | None = setting(None, CODE, "your own target")
+    explore: str | None = setting(None, CODE, "your own exploration rule")
+    head: str | None = setting(None, CODE, "your own head")
+    part_arg: dict[str, Any] | None = setting(
+        None, ARGUMENTS, "an argument of your own parts; may be repeated", OWN_PART
+    )
 
     def __post_init__(self) -> None:
         if self.target_every is None:
@@ -165,8 +199,15 @@ class Settings(Checked):
         super().__post_init__()
         if self.support and self.support[0] >= self.support[1]:
             raise SettingError("support", f"needs MIN below MAX, not {self.support}")
-        if self.risk and not self.distributional:
-            raise SettingError("risk", "needs a distributional agent, such as c51 or rainbow")
+        if self.risk and not (self.distributional or self.quantile):
+            raise SettingError("risk", "needs a distributional agent, such as c51, qr or rainbow")
+        if self.quantile and self.distributional:
+            raise SettingError("quantile", "takes the place of C51, so switch distributional off")
+
+    @property
+    def shared_layers(self) -> tuple[int, ...]:
+        """Those of `hidden` that come before the head."""
+        return self.hidden[:-1] if self.dueling and self.streams else self.hidden
 
     @property
     def first_update(self) -> int:

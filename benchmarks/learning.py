@@ -5,6 +5,7 @@ python -m benchmarks.learning small pendulum
 """
 
 import argparse
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -104,9 +105,9 @@ def optimal_return(env_id: str) -> float:
 
 def small() -> Iterator[Row]:
     for maze in ("classic", "two-pits"):
-        for agent in NETWORKS:
+        for agent in (*NETWORKS, "qr"):
             yield Row(f"{agent} on {maze}", MazeTask, seeds(20, maze=maze, agent=agent), solved)
-    for agent in ("c51", "rainbow"):
+    for agent in ("c51", "rainbow", "qr"):
         runs = seeds(20, maze="risky", agent=agent, risk=1.0)
         yield Row(f"{agent} on risky, risk 1", MazeTask, runs, steady)
 
@@ -164,6 +165,7 @@ def gym() -> Iterator[Row]:
         yield Row(
             f"rainbow on {env_id}", GymTask, seeds(5, env_id=env_id, agent="rainbow"), returns
         )
+    yield Row("qr on CartPole-v1", GymTask, seeds(5, env_id="CartPole-v1", agent="qr"), returns)
 
 
 def no_preset() -> Iterator[Row]:
@@ -200,13 +202,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("groups", nargs="*", help=", ".join(GROUPS))
-    parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose name holds TEXT")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the rows whose name matches")
     options = parser.parse_args()
     rows = [
         row
         for name in options.groups or GROUPS
         for row in GROUPS[name]()
-        if options.only in row.name
+        if re.search(options.only, row.name)
     ]
 
     owners = [index for index, row in enumerate(rows) for _ in row.runs]

@@ -29,7 +29,7 @@ class FusedDriver:
     def __init__(self, agent: DQN, env: Any, seed: int | None = None, loop: Any = None) -> None:
         """`loop` saves compiling: that of a driver with the same settings and environment."""
         settings, self.agent = agent.settings, agent
-        update_draws = settings.batch_size + 2 * agent.net.noise_size
+        update_draws = settings.batch_size + 3 * agent.net.noise_size
         step_size = agent.net.noise_size + update_draws * settings.learn_repeats
         step_size += 2 * agent.encoder.inputs + agent.encoder.actions
         self.chunk_steps = int(np.clip(MOST_VALUES // step_size, 1, MOST_STEPS))
@@ -67,6 +67,7 @@ class FusedDriver:
                 return
             # The agent takes over the steps and the updates that the loop has made.
             transitions = self.loop.memory.unpack(recent[: side.steps])
+            agent.net.parts.checked(transitions.a)
             side.absorb(transitions, *episode)
             agent.variables.write_packed(variables)
             if isinstance(agent.memory, PrioritizedReplay):

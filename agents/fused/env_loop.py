@@ -24,15 +24,14 @@ class Message(NamedTuple):
     steps: Any  # [copies, a transition's width]
     s: Any  # the states to act in
     allowed: Any
-    explores: Any
-    uniform: Any
+    draws: Any  # `Acting`, without its noise
     noise: Any
 
     @staticmethod
     def shapes(agent: DQN, copies: int) -> list[tuple[int, ...]]:
         width = sum(int(np.prod(array.shape[1:])) for array in agent.memory.arrays)
         encoder = agent.encoder
-        rows = (width,), (encoder.inputs,), (encoder.actions,), (), (), agent.noise.shape
+        rows = (width,), (encoder.inputs,), (encoder.actions,), (3,), agent.noise.shape
         return [(4,), *((copies, *row) for row in rows)]
 
     @classmethod
@@ -93,8 +92,8 @@ class EnvLoop(FusedLoop):
         self._losses.assign(loop.losses)
 
         def choose(copy: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-            s, allowed, explores, uniform, noise = (tf.gather(x, copy) for x in message[2:])
-            draw = Acting(explores > 0, uniform, tf.cast(noise, tf.float32))
+            s, allowed, draws, noise = (tf.gather(x, copy) for x in message[2:])
+            draw = Acting(draws[0] > 0, draws[1], draws[2], tf.cast(noise, tf.float32))
             a = self._choose_action(s, allowed, draw)
             return copy + 1, tf.where_v2(tf.equal(tf.range(self.copies), copy), a, actions)
 

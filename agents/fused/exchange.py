@@ -24,6 +24,7 @@ class Exchange:
     def __init__(self, agent: DQN, env: Any, seed: int | None) -> None:
         self.agent, self.encoder = agent, agent.encoder
         self.env: Any = in_play(env, agent, seed)
+        self._checked = agent.net.parts.checked
         self.copies = getattr(env, "num_envs", 1)
         self.take_episodes = self.env.take_episodes
         self.get_state, self.set_state = self.env.get_state, self.env.set_state
@@ -59,7 +60,7 @@ class Exchange:
     def _begin(self, steps: int) -> None:
         self._row: Any = None  # the state that is acted in
         draws = self.agent.draws.for_acting(self.agent.steps + np.arange(steps))
-        self._draws = zip(draws.explores.tolist(), draws.uniform.tolist(), draws.noise, strict=True)
+        self._draws = zip(np.column_stack(draws[:3]), draws.noise, strict=True)
 
     def absorb(self, steps: Transition) -> None:
         """The environment has kept its own record."""
@@ -77,7 +78,7 @@ class Exchange:
         count = 0
         try:
             self._is_in_call = True
-            count, self._states = self._step(actions[: self._states]), 0
+            count, self._states = self._step(self._checked(actions[: self._states])), 0
             if self.steps + count < self._wanted and not self.error:
                 self._states = self._ask(self.agent.steps + self.steps + count)
         except BaseException as error:
@@ -118,7 +119,7 @@ class Exchange:
             self._row = self.encoder.encode(env.observation)
             self._allowed = self.encoder.allowed(env.action_mask, self._row)
         message.s[0], message.allowed[0] = self._row, self._allowed
-        message.explores[0], message.uniform[0], noise = next(self._draws)
+        message.draws[0], noise = next(self._draws)
         if agent.settings.noisy:
             if agent.settings.noise_per == "step" or agent.episode_begins:
                 agent.noise = noise
@@ -146,6 +147,5 @@ class VectorExchange(Exchange):
         renews = (env.lengths[acting] == 0) | (self.agent.settings.noise_per == "step")
         env.noise[acting[renews]] = draw.noise[renews]
         message.s[:count], message.allowed[:count] = env.s[acting], env.allowed[acting]
-        message.explores[:count], message.uniform[:count] = draw.explores, draw.uniform
-        message.noise[:count] = env.noise[acting]
+        message.draws[:count], message.noise[:count] = np.column_stack(draw[:3]), env.noise[acting]
         return count

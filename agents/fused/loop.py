@@ -63,7 +63,7 @@ class FusedLoop(QGraph):
 
     def __init__(self, agent: DQN, simulator: Any, example: Chunk) -> None:
         self.simulator, self._example = simulator, example
-        super().__init__(agent.settings, agent.encoder, 0, **agent.functions)
+        super().__init__(agent.net.parts, agent.encoder, 0)
         self.run(
             [variable.initializer for variable in self.graph.get_collection("local_variables")]
         )
@@ -136,7 +136,11 @@ class FusedLoop(QGraph):
         return self._store_and_learn(loop, step), episode
 
     def _choose_action(self, s: Tensor, allowed: Tensor, draw: Acting) -> Tensor:
-        greedy = self.act(tf.cast(s, self.encoder.dtype)[None], allowed[None], draw.noise)[0]
+        s, allowed = tf.cast(s, self.encoder.dtype), tf.cast(allowed, tf.float32)
+        if self.explore:
+            q = self.head.q_values(self.net("eval_net", s[None], draw.noise), self.settings.risk)
+            return self.parts.explore(q, allowed[None], draw.epsilon, draw.uniform)
+        greedy = self.act(s[None], allowed[None], draw.noise)[0]
         counted = tf.cumsum(tf.cast(allowed, tf.float64))  # Which allowed action is drawn?
         passed = counted <= tf.floor(draw.uniform * counted[-1])
         return tf.where_v2(draw.explores, tf.reduce_sum(tf.cast(passed, tf.int32)), greedy)

@@ -156,7 +156,7 @@ class Calibration:
         slots = np.append(spread, [rewards.argmin(), rewards.argmax()])
         batch = memory.batch(memory.stored, slots, np.ones(len(slots)))
         fetches = [self.variables.by_name["z"], "q_target/returns:0", "q_target/p_next:0"]
-        return net.run(fetches, net.feed(batch, np.zeros((2, net.noise_size)), lr=0))
+        return net.run(fetches, net.feed(batch, np.zeros((3, net.noise_size)), lr=0))
 
     def _fit_support(self, afresh: bool, z: np.ndarray, returns: np.ndarray, p: np.ndarray) -> None:
         """The support begins around the returns seen, and then follows the net's own targets."""

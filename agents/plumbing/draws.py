@@ -18,12 +18,13 @@ PURPOSES = ("weights", "explore", "acting_noise", "replay", "learning_noise")
 class Acting(NamedTuple):
     explores: np.ndarray  # whether the action is random
     uniform: np.ndarray  # which one, if so
+    epsilon: Any
     noise: np.ndarray  # [noise size]
 
 
 class Learning(NamedTuple):
     uniforms: np.ndarray  # [B]  which transitions to replay
-    noises: np.ndarray  # [2, noise size]  for the eval net and the target net
+    noises: np.ndarray  # [3, noise size]  for the eval net, the target net and Double DQN's argmax
     beta: Any
     lr: Any
 
@@ -42,13 +43,14 @@ class Draws:
         shape, steps = getattr(steps, "shape", ()), steps + self.head_start
         coin, uniform = self.rngs["explore"].random((*shape, 2)).T
         noise = self.rngs["acting_noise"].standard_normal((*shape, self.noise_size), np.float32)
-        return Acting(coin < self.settings.epsilon_at(steps), uniform, noise)
+        epsilon = self.settings.epsilon_at(steps)
+        return Acting(coin < epsilon, uniform, epsilon, noise)
 
     def for_learning(self, steps: Any) -> Learning:
         shape, rngs, steps = getattr(steps, "shape", ()), self.rngs, steps + self.head_start
         return Learning(
             uniforms=rngs["replay"].random((*shape, self.settings.batch_size)),
-            noises=rngs["learning_noise"].standard_normal((*shape, 2, self.noise_size), np.float32),
+            noises=rngs["learning_noise"].standard_normal((*shape, 3, self.noise_size), np.float32),
             beta=np.float32(self.settings.beta_at(steps)),
             lr=np.float32(self.settings.lr_at(steps)),
         )

@@ -24,6 +24,14 @@ class BadSpace(Refusal):
     """An observation or action space that the agent cannot work on."""
 
 
+class BadPart(Refusal):
+    """A user's network, target, loss, exploration rule or head cannot be used."""
+
+
+class PartFailed(Failure, ArithmeticError):
+    """A user's part gave numbers that cannot be used."""
+
+
 class BadSimulator(Refusal):
     """A simulator does not do what its environment does."""
 
@@ -51,4 +59,8 @@ class Diverged(Failure, ArithmeticError):
     """The loss is no longer a number."""
 
     def __str__(self) -> str:
-        return "training diverged, so the loss is no longer finite: lower the learning rate"
+        """Its argument names the user's parts, if there are any."""
+        suspects = f"look for a NaN in {self.args[0]}, or " if any(self.args) else ""
+        return (
+            f"training diverged, so the loss is no longer finite: {suspects}lower the learning rate"
+        )

@@ -1,7 +1,10 @@
 """Settings that describe and check themselves. The commands' flags are made from them."""
 
+import ast
 import dataclasses
+import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
@@ -73,6 +76,37 @@ def several(item: Kind, metavar: str, fewest: int, most: int) -> Kind:
 SHARE = number(0, 1)
 RANGE = several(number(-1e30, 1e30), "MIN,MAX", 2, 2)
 TEXT = Kind("text", lambda value: isinstance(value, str), str, "TEXT")
+CODE = Kind(
+    "module:name",
+    lambda value: isinstance(value, str) and bool(re.fullmatch(r"[\w.]+:[\w.]+", value)),
+    str,
+    "MODULE:NAME",
+)
+WORDS = {"true": True, "false": False}  # in any letter case
+
+
+def read_arguments(given: str | dict[str, Any]) -> dict[str, Any]:
+    """`KEY=VALUE`, where the value is a number, a truth value, a list or else text."""
+    if isinstance(given, dict):
+        return given
+    key, text = given.split("=", 1)
+    if text.strip().lower() in WORDS:
+        return {key: WORDS[text.strip().lower()]}
+    for read in (json.loads, ast.literal_eval):  # neither runs code
+        try:
+            return {key: json.loads(json.dumps(read(text)))}
+        except (ValueError, SyntaxError, TypeError):
+            continue
+    return {key: text}
+
+
+ARGUMENTS = Kind(
+    "KEY=VALUE",
+    lambda value: isinstance(value, dict) and all(map(str.isidentifier, value)),
+    read_arguments,
+    "KEY=VALUE",
+    repeats=True,
+)
 
 
 class Needs(NamedTuple):

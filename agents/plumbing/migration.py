@@ -38,3 +38,4 @@ def agent_from_format_2(agent: dict[str, Any]) -> None:
         arrays.append(np.ones(len(arrays[0]), np.int32))  # `next_at`
         agent["calibration"]["is_inherited"], agent["draws"]["head_start"] = False, 0
         agent["settings"] |= {"optimism": 0.0, "direct_lr": 0.0, "watkins_cut": False, "tau": 1.0}
+        agent["settings"] |= {"streams": False, "quantile": False}

@@ -43,7 +43,7 @@ class Saveable:
                 raise CheckpointError(f"this agent has its own {name} function: pass {name}=")
         if "seed" in changes:
             raise SettingError("seed", "cannot change: a loaded agent goes on with its generators")
-        settings = state["settings"] | transfer.implied_by(changes) | changes
+        settings = transfer.settings_of(state) | transfer.implied_by(changes) | changes
         agent = cls(*map(rebuild, state["spaces"]), **settings)
         transfer.check_fit(state, asdict(agent.settings))
         agent.set_state(transfer.fitted_to(agent, state))
@@ -61,6 +61,7 @@ class Saveable:
 
     def set_state(self, state: State) -> None:
         self.encoder.check_same(state["spaces"])
+        transfer.check_weights(self, state)
         for name in self.saved_parts:
             getattr(self, name).set_state(state[name])
         for name in self.saved_values:

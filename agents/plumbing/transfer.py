@@ -1,5 +1,6 @@
 """Taking a saved agent's weights, or all of it, over into an agent with other settings."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -8,10 +9,17 @@ from typing import Any
 import numpy as np
 
 from agents.checkpoint import State
-from agents.plumbing.errors import SettingError
+from agents.plumbing.errors import CheckpointError, SettingError
+from agents.plumbing.naming import named_parts
 
 OPTIMIZER = r"train/.*|.*/(Adam|RMSProp)(_1)?"
 WEIGHTS = f"(?!({OPTIMIZER})$).*"  # both nets, and the scales
+
+
+def settings_of(saved: State) -> State:
+    """An agent saves no name of any code. One that is there all the same is never imported."""
+    named = named_parts(saved["settings"])
+    return {name: value for name, value in saved["settings"].items() if name not in named}
 
 
 def form_of(saved: State) -> State:
@@ -19,9 +27,12 @@ def form_of(saved: State) -> State:
     settings, is_discrete = saved["settings"], saved["spaces"][0]["kind"] == "Discrete"
     if saved["kind"] != "DQN":
         return {"double": settings["double"]}
-    names = ["hidden", "dueling", "noisy", "distributional", "optimism"]
-    names += ["centred"] * settings["dueling"] + ["direct_lr" if is_discrete else "normalize"]
+    names = ["hidden", "dueling", "noisy", "distributional", "quantile", "optimism"]
+    names += ["centred", "streams"] * settings["dueling"] + [
+        "direct_lr" if is_discrete else "normalize"
+    ]
     names += ["atoms", "support"] if settings["distributional"] else ["scale_rewards"]
+    names += ["atoms"] * settings["quantile"]
     return {name: settings[name] for name in names}
 
 
@@ -30,6 +41,24 @@ def check_fit(saved: State, settings: Mapping[str, Any]) -> None:
         ours = settings[name]
         if not (bool(ours) == bool(was) if name == "direct_lr" else np.array_equal(ours, was)):
             raise SettingError(name, f"is {ours}, but the saved weights fit only {was}")
+
+
+def check_weights(agent: Any, saved: State) -> None:
+    """A network or a head of the user's own may have changed."""
+    if agent.kind != "DQN":
+        return
+    ours = {
+        name: tuple(agent.variables.by_name[name].shape) for name in agent.variables.names(WEIGHTS)
+    }
+    theirs = {
+        name: np.shape(w) for name, w in saved["variables"].items() if re.fullmatch(WEIGHTS, name)
+    }
+    for name in sorted(ours.keys() | theirs.keys()):
+        if ours.get(name) != theirs.get(name):
+            raise CheckpointError(
+                f"the saved weights do not fit this network: {name} is "
+                f"{theirs.get(name, 'missing')} there, and {ours.get(name, 'missing')} here"
+            )
 
 
 def implied_by(changes: State) -> State:
@@ -75,6 +104,7 @@ def without_memory(agent: Any) -> State:
 def begin_from(agent: Any, saved: State) -> None:
     """Give a new agent the saved weights and their scales, and nothing else."""
     agent.encoder.check_same(saved["spaces"])
+    check_weights(agent, saved)
     _set_weights(agent, saved)
     if agent.kind == "DQN":
         agent.net.run(agent.net.first_copy)

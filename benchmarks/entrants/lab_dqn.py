@@ -66,6 +66,7 @@ def prepare(work: Work) -> Advance:
         support=protocol.SUPPORT,
         normalize=False,  # as in the peers
         scale_rewards=False,
+        streams=False,
         **switches,
     )
     driver: FusedDriver | PythonDriver | OwnLoop

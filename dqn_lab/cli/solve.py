@@ -12,7 +12,7 @@ from maze_env.solver import solve
 # The flags that shape the maze, its solution or its picture.
 RELEVANT = {
     "maze", "legend", "start", "goal", "loops", "pits", "maze_seed", "rewards", "slip", "gamma",
-    "preset", "pictures",
+    "preset", "pictures", "picture_format",
 }  # fmt: skip
 
 
@@ -37,7 +37,10 @@ def solve_maze(command: Command[MazeTask]) -> None:
     )
     if plan.run.pictures:
         maze_report.draw_solution(
-            task.maze, solution, f"{task.title}\n{task.describe(training=False)}", folder.path
+            task.maze,
+            solution,
+            f"{task.title}\n{task.describe(training=False)}",
+            folder.report_path(plan.run.picture_format),
         )
     print(path_text(task.maze, solution.shortest_path) + task.describe(training=False))
     print(f"Shortest path: {length} moves\nOptimal value at the start: {value:.6f}")

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from agents import checkpoint
+from agents.plumbing.fields import one_of
 from agents.settings import Settings
 from agents.tabular_settings import TabularSettings
 from dqn_lab.cli.flags import Parser, reader
@@ -12,10 +13,10 @@ from dqn_lab.errors import UsageError, reading, tell
 from dqn_lab.runs.command import SEEDS
 from dqn_lab.runs.folder import RunFolder, refuse_contradictions, versions
 from dqn_lab.runs.migration import settings_from
-from dqn_lab.runs.options import RunOptions
+from dqn_lab.runs.options import PICTURE_FORMATS, RunOptions
 from dqn_lab.studies.catalogue import STUDIES
 from dqn_lab.studies.planned import KINDS, RUN_FLAGS, PlannedStudy
-from dqn_lab.studies.study import Study
+from dqn_lab.studies.study import FIGURE_FLAGS, Study
 from dqn_lab.tasks.gym.options import GymOptions
 from dqn_lab.tasks.gym.task import GymTask
 from dqn_lab.tasks.maze.options import MazeOptions
@@ -29,7 +30,10 @@ def make_parser(description: str | None) -> Parser:
     add("study", nargs="?", metavar="NAME", help=", ".join(STUDIES))
     add("--seed", type=reader(SEED), metavar="N", help="the first seed (0)")
     add("--seeds", type=reader(SEEDS), metavar="N", help="runs of each thing that is compared")
-    add("--pictures", action=argparse.BooleanOptionalAction, help="draw report.png")
+    add("--pictures", action=argparse.BooleanOptionalAction, help="draw the report")
+    add("--picture-format", choices=PICTURE_FORMATS, help="of the report (png)")
+    add("--title", metavar="TEXT", help="above the figure, in place of the finding")
+    add("--label", action="append", metavar="TEXT", help="sweep: a name for each combination")
     add("--env", dest="env_id", metavar="ENV_ID", help="ablation, sweep: in place of a maze")
     vary = "sweep: a setting and its values; lists are parted by /, as in hidden=32/64,64"
     add("--vary", action="append", metavar="NAME=A,B", help=vary)
@@ -82,7 +86,7 @@ def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
         study_type, saved, saved_arms = STUDIES[config["study"]], config["flags"], config["arms"]
         is_planned, kinds = (
             issubclass(study_type, PlannedStudy),
-            KINDS | {"seed": SEED, "seeds": SEEDS},
+            KINDS | {"seed": SEED, "seeds": SEEDS, "picture_format": one_of(*PICTURE_FORMATS)},
         )
         if is_planned:
             saved_arms = {
@@ -92,7 +96,7 @@ def _saved_study(folder: RunFolder, name: str | None, flags: Values) -> Study:
             raise ValueError("a flag has a bad value")
         if name not in (None, study_type.name):
             raise UsageError(f"{folder.path} holds the study {study_type.name}, not {name}")
-        refuse_contradictions(GymTask, saved, flags, {"pictures"})
+        refuse_contradictions(GymTask, saved, flags, FIGURE_FLAGS)
 
         study = study_type(saved | flags, dict(config["mazes"]), saved_arms)
         if json.loads(json.dumps(_config(study)["arms"])) != saved_arms and not is_planned:

@@ -9,6 +9,7 @@ from agents.c51 import C51Head
 from agents.dqn import DQN
 from agents.networks import QHead
 from agents.prioritized import PrioritizedReplay
+from agents.quantile import QuantileHead, levels
 from dqn_lab.reports.columns import block
 from sumtree import SumTree
 
@@ -27,8 +28,7 @@ class _Update:
         self.uniforms, self.beta = np.resize(draw.uniforms, BATCH_SIZE), draw.beta
         self.slots, self.batch = agent.memory.sample(self.uniforms, self.beta)
         self.feed_dict = self.net.feed(self.batch, draw.noises, draw.lr)
-        self.feed_dict[self.net.noise] = draw.noises[0]  # the eval net's, in every pass
-        self.y = self.fetch("q_target/y")
+        self.feed_dict[self.net.noise] = draw.noises[0]  # the eval net's
         self.unit = agent.variables.read("reward_unit").get("reward_unit", 1)
 
     def fetch(self, name: str) -> np.ndarray:
@@ -41,10 +41,11 @@ class _Update:
         if isinstance(self.agent.memory, PrioritizedReplay):
             yield from self._tree_walk(self.agent.memory)
         yield from self._transitions()
-        if self.settings.dueling:
+        if self.settings.dueling and "head" not in self.net.parts.own:
             yield from self._value_and_advantage()
         if self.settings.direct_lr and self.agent.encoder.states:
             yield from self._direct_path()
+        yield from self._values()
         yield from self._choice()
         yield from self._target()
         yield from self._gradient_step()
@@ -109,7 +110,7 @@ class _Update:
     def _shown_of_streams(self, heading: str, parts: dict[str, Any]) -> Iterator[str]:
         return block(heading, parts)
 
-    def _choice(self) -> Iterator[str]:
+    def _values(self) -> Iterator[str]:
         settings = self.settings
         values = {"Q_eval(s, .)": self.fetch_q("q_eval")}
         if settings.double:
@@ -118,6 +119,8 @@ class _Update:
         heading = "Both nets' values" + self.each_value
         yield from block(heading + ", under this update's noise" * settings.noisy, values)
 
+    def _choice(self) -> Iterator[str]:
+        settings, self.y = self.settings, self.fetch("q_target/y")
         columns = {"indices [row, action]": self.fetch("q_target/indices")} | self._picked()
         yield from block(
             f"The {'eval' if settings.double else 'target'} net chooses the best action at s'"
@@ -189,5 +192,46 @@ class _C51Update(_Update):
         return heading, {"KL": errors}, "cross-entropy"
 
 
+class _QuantileUpdate(_Update):
+    each_value = ", each the mean of its quantiles"
+
+    def _shown_of_streams(self, heading: str, parts: dict[str, Any]) -> Iterator[str]:
+        return block(
+            f"{heading}; means of the quantiles", {k: v.mean(-1) for k, v in parts.items()}
+        )
+
+    def _picked(self) -> dict[str, np.ndarray]:
+        return {"mean of picked": self.fetch("q_target/picked").mean(axis=1)}
+
+    def _target(self) -> Iterator[str]:
+        count = self.settings.atoms
+        shown = np.unique(np.linspace(0, count - 1, MOST_ATOMS).round().astype(int))
+        columns = {"level": levels(count), "picked": self.fetch("q_target/picked")[0]}
+        columns |= {"y": self.y[0], "eval net at (s, a)": self.fetch("q_eval")[0, self.batch.a[0]]}
+        yield from block(
+            f"Row 0, {len(shown)} of its {count} quantiles: y = r + discount * picked",
+            {name: column[shown] for name, column in columns.items()},
+        )
+
+    def _errors(self, q_taken: np.ndarray, errors: np.ndarray) -> tuple[str, dict[str, Any], str]:
+        return "Every y pulls on every quantile", {"loss per quantile": errors}, "quantile"
+
+
+class _OwnUpdate(_Update):
+    """With a user's target, loss or head, only what goes in and what comes out is known."""
+
+    def _choice(self) -> Iterator[str]:
+        yield from ()
+
+    def _errors(self, q_taken: np.ndarray, errors: np.ndarray) -> tuple[str, dict[str, Any], str]:
+        own, td_errors = self.net.parts.own, errors * self.unit
+        part = own.get("loss") or own.get("head") or own["target"]
+        columns = {"Q_eval(s, a)": q_taken, "TD error": td_errors, "their sum": q_taken + td_errors}
+        return f"The errors from {part.name}", columns, "mean"
+
+
 def lines(agent: DQN) -> Iterator[str]:
-    return {QHead: _Update, C51Head: _C51Update}[type(agent.net.head)](agent).lines()
+    if agent.net.parts.own.keys() & {"target", "loss", "head"}:
+        return _OwnUpdate(agent).lines()
+    kinds = {QHead: _Update, C51Head: _C51Update, QuantileHead: _QuantileUpdate}
+    return kinds[type(agent.net.head)](agent).lines()

@@ -17,7 +17,7 @@ GIF_STEPS, STEPS_PER_FAST_FRAME = 200, 2
 
 
 def draw_run(
-    task: GymTask, agent: Agent, title: str, logs: dict[str, DataFrame], folder: Path
+    task: GymTask, agent: Agent, title: str, logs: dict[str, DataFrame], report: Path
 ) -> None:
     distributional = plots.has_distributions(agent)
     figure, axes = plots.panels(title, *((2, 2) if distributional else (1, 3)))
@@ -30,9 +30,9 @@ def draw_run(
         names = [str(agent.encoder.action_at(index)) for index in range(agent.encoder.actions)]
         with task.spare_env() as env:
             plots.distributions(axes[3], agent, Episode.begin(env).s, names)
-    plots.save(figure, folder)
+    plots.save(figure, report)
     if task.renders:
-        _draw_gif(task, agent, folder)
+        _draw_gif(task, agent, report.parent)
 
 
 def _draw_gif(task: GymTask, agent: Agent, folder: Path) -> None:

@@ -28,7 +28,7 @@ GREYS = np.array([(255,) * 3, (255,) * 3, (170,) * 3, (0,) * 3, (0,) * 3], np.ui
 
 
 def draw_run(
-    task: MazeTask, agent: Agent, title: str, logs: dict[str, DataFrame], folder: Path
+    task: MazeTask, agent: Agent, title: str, logs: dict[str, DataFrame], report: Path
 ) -> None:
     evaluator, title = task.evaluator, f"{title}\n{task.describe()}"
     maze, (policy, values) = evaluator.maze, evaluator.policy_and_values(agent)
@@ -58,25 +58,27 @@ def draw_run(
         labels = {"value_error": "mean over all cells"}
         plots.evaluations(top[3], logs, "Mean error over all cells", "|max Q − V*|", labels)
         top[3].set_ylim(bottom=0)
-    plots.save(figure, folder)
+    plots.save(figure, report)
 
     history, last = task.history, task.history.frame(agent.steps, policy, values)
     frames = [frame for frame in history.frames if frame.step < last.step]
-    Film(maze, history, evaluator.solution.v).save([*frames, last], history.solved_step, folder)
+    Film(maze, history, evaluator.solution.v).save(
+        [*frames, last], history.solved_step, report.parent
+    )
 
     walk = evaluator.play(policy) if evaluator.mdp.slip else path
     ends = np.unique(np.linspace(1, len(walk), MOST_FRAMES).round().astype(int))
     plots.save_gif(
-        (drawing.frame(maze, walk[:end]) for end in ends), folder, min(0.4, 6 / len(ends))
+        (drawing.frame(maze, walk[:end]) for end in ends), report.parent, min(0.4, 6 / len(ends))
     )
 
 
-def draw_solution(maze: Maze, solution: Solution, title: str, folder: Path) -> None:
+def draw_solution(maze: Maze, solution: Solution, title: str, report: Path) -> None:
     figure, axes = plots.panels(title, 1, 2)
     heading = f"Shortest path: {solution.shortest_path_length} moves"
     _draw_policy(axes[0], maze, solution.policy, solution.shortest_path, heading)
     _draw_values(axes[1], maze, solution.v, "Exact value", "V*", cmap="viridis")
-    plots.save(figure, folder)
+    plots.save(figure, report)
 
 
 def _draw_returns(axes: Axes, evaluator: Evaluator, logs: dict[str, DataFrame]) -> None:

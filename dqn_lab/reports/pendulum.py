@@ -18,7 +18,7 @@ from dqn_lab.tasks.pendulum.dynamics import SECONDS_PER_STEP, TOP_SPEED, TOP_TOR
 STARTS, GIF_STEPS = 200, 120
 
 
-def draw_run(agent: Any, bins: Bins, title: str, logs: dict[str, DataFrame], folder: Path) -> None:
+def draw_run(agent: Any, bins: Bins, title: str, logs: dict[str, DataFrame], report: Path) -> None:
     sizes = "{} angles × {} speeds × {} torques".format(*bins)
     figure, axes = plots.panels(f"{title}\n{sizes}; gamma {agent.settings.gamma:g}", 2, 3)
     plots.returns(axes[0], logs, "episode", shrinking=agent.episodes <= 10_000)
@@ -51,9 +51,9 @@ def draw_run(agent: Any, bins: Bins, title: str, logs: dict[str, DataFrame], fol
         title="Learned against earned", xlabel="discounted return earned", ylabel="learned max Q"
     )
     axes[5].legend()
-    plots.save(figure, folder)
+    plots.save(figure, report)
     plots.save_gif(
-        _swing_up(scoring.table_policy(q.argmax(axis=1), bins)), folder, SECONDS_PER_STEP
+        _swing_up(scoring.table_policy(q.argmax(axis=1), bins)), report.parent, SECONDS_PER_STEP
     )
 
 

@@ -37,6 +37,8 @@ mpl.rcParams.update(
         "font.size": 13,
         "legend.fontsize": 11,
         "lines.linewidth": 2,
+        "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+        "svg.fonttype": "none",
         "text.parse_math": False,  # a $ in a user's file name stays a $
     }
 )
@@ -50,10 +52,10 @@ def panels(title: str, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
-def save(figure: Figure, folder: Path) -> None:
+def save(figure: Figure, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure.savefig(folder / "report.png", dpi=100)
+        figure.savefig(path, dpi=100)
 
 
 def save_gif(frames: Iterable[np.ndarray], folder: Path, seconds_each: float) -> None:
@@ -128,11 +130,13 @@ def evaluations(
 
 
 def has_distributions(agent: Any) -> bool:
-    return bool(getattr(agent.settings, "distributional", False))
+    return any(getattr(agent.settings, name, False) for name in ("distributional", "quantile"))
 
 
 def distributions(axes: Axes, agent: Any, observation: Any, action_names: Iterable[str]) -> None:
     """A distributional agent's returns for each action in one state."""
+    if agent.settings.quantile:
+        return _quantiles(axes, agent.quantiles([observation])[0], action_names)
     atoms, (probabilities,) = agent.distributions([observation])
     for index, (name, chances) in enumerate(zip(action_names, probabilities, strict=True)):
         axes.step(atoms, chances, where="mid", label=name, **line_style(index))
@@ -143,6 +147,15 @@ def distributions(axes: Axes, agent: Any, observation: Any, action_names: Iterab
     axes.set_xlim(atoms[max(held[0] - 2, 0)], atoms[min(held[-1] + 2, len(atoms) - 1)])
     axes.set_ylim(bottom=0)
     if len(probabilities) <= 12:
+        axes.legend(title="action")
+
+
+def _quantiles(axes: Axes, quantiles: np.ndarray, action_names: Iterable[str]) -> None:
+    levels = (np.arange(quantiles.shape[1]) + 0.5) / quantiles.shape[1]
+    for index, (name, returns) in enumerate(zip(action_names, quantiles, strict=True)):
+        axes.plot(levels, returns, label=name, **line_style(index))
+    axes.set(title="Return quantiles at the start", xlabel="level τ", ylabel="discounted return")
+    if len(quantiles) <= 12:
         axes.legend(title="action")
 
 

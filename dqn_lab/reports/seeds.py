@@ -72,7 +72,7 @@ class JointReport:
                 yield f"  ceiling: {scores['ceiling_return']:.4g}"
         yield from self._notes
 
-    def draw(self, failures: int, folder: Path) -> None:
+    def draw(self, failures: int, report: Path) -> None:
         title = f"{self.title or self.task.title}, {self._first['seeds']} seeds"
         title += f" ({failures} more runs failed)" * bool(failures)
         metrics = [name for name in METRICS if name in set(self.table["metric"])]
@@ -85,7 +85,7 @@ class JointReport:
                 panel.axhline(level, color="0.3", linestyle=":", label=label)
             plots.bands(panel, self.table[self.table["metric"] == name])
             panel.set(title=HEADINGS[name], xlabel="step", ylabel=METRICS[name])
-        plots.save(figure, folder)
+        plots.save(figure, report)
 
 
 def long_table(curves: pd.DataFrame) -> pd.DataFrame:

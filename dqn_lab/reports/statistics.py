@@ -46,3 +46,26 @@ def standard_error(values: np.ndarray) -> np.ndarray:
     if len(values) < 2:
         return np.full(values.shape[1:], np.nan)
     return values.std(axis=0, ddof=1) / np.sqrt(len(values))
+
+
+def chance_of_beating(ours: np.ndarray, theirs: np.ndarray) -> Estimate:
+    """That a run of ours scores above a run of theirs, a tie counting half (Agarwal et al. 2021).
+
+    Each holds a score for each seed, and the bootstrap draws from each apart.
+    """
+
+    def share_of_pairs(x: np.ndarray, y: np.ndarray, axis: int) -> np.ndarray:
+        ranks = scipy.stats.rankdata(np.concatenate([x, y], axis), axis=axis)[..., : len(ours)]
+        return (ranks.mean(axis) - (len(ours) + 1) / 2) / len(theirs)
+
+    value = share_of_pairs(ours, theirs, axis=-1)
+    if min(len(ours), len(theirs)) < 2:
+        return Estimate(value, value, value)
+    how = {
+        "n_resamples": 2000,
+        "batch": 200,
+        "method": "percentile",
+        "rng": np.random.default_rng(0),
+    }
+    result = scipy.stats.bootstrap((ours, theirs), share_of_pairs, **how)
+    return Estimate(value, *result.confidence_interval)

@@ -16,14 +16,15 @@ from agents import checkpoint
 from dqn_lab.errors import UsageError, flag, reading, writing
 from dqn_lab.lazy import filelock
 from dqn_lab.runs.migration import config_from_format_1, config_from_format_2, settings_from
-from dqn_lab.runs.options import CHANGEABLE
+from dqn_lab.runs.options import CHANGEABLE, PICTURE_FORMATS
 from dqn_lab.runs.plan import Plan, make_plan
 from dqn_lab.tasks.task import Files, Task, Values
 
 LOCK = ".lock"
 LEFTOVER = re.compile(r"\.lock|\..*partial")  # all that a kill leaves of a run not yet begun
 NOT_SETTINGS = {"format", "task", "versions", "seeds", "compare"}  # in config.json
-RESULTS = ("summary.json", "results.csv", "report.png", "policy.gif", "learning.gif")
+RESULTS: tuple[str, ...] = ("summary.json", "results.csv", "policy.gif", "learning.gif")
+RESULTS += tuple(f"report.{kind}" for kind in PICTURE_FORMATS)
 FOLLOW_THE_BUDGET = ("steps", "horizon", "eval_every")  # where they were derived from it
 TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tf-nightly")
 
@@ -134,6 +135,9 @@ class RunFolder:
     @property
     def checkpoint_path(self) -> Path:
         return self.path / checkpoint.NAME
+
+    def report_path(self, picture_format: str) -> Path:
+        return self.path / f"report.{picture_format}"
 
     def saved_plan(self, task_type: type[Task], given: Values) -> Plan:
         """The saved run's plan, with those of the flags that may change."""

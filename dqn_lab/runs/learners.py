@@ -33,7 +33,7 @@ class NetworkLearner:
         return agent_type
 
     def check_size(self, settings: Settings, encoder: Encoder) -> None:
-        atoms = settings.atoms if settings.distributional else 1
+        atoms = settings.atoms if settings.distributional or settings.quantile else 1
         widths = (encoder.states or encoder.inputs, *settings.hidden, encoder.actions * atoms)
         weights = sum(rows * columns for rows, columns in pairwise(widths))
         _limit("the network (--hidden)", weights, MOST_WEIGHTS, "weights")
@@ -48,6 +48,7 @@ class NetworkLearner:
             task.files,
             task.drawn_from_seed and seed,
             agent.encoder.description,
+            [(part.func, part.keywords) if part else None for part in agent.functions.values()],
         )
         loop = _compiled.loop if getattr(_compiled, "key", None) == key else None
         try:

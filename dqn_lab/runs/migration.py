@@ -5,7 +5,7 @@ from dqn_lab.tasks.task import Values
 # A network goes on as it was trained. These came with each format, and were off before it.
 CAME_WITH: dict[int, Values] = {
     2: {"scale_rewards": False},
-    3: {"optimism": 0.0, "direct_lr": 0.0, "watkins_cut": False},
+    3: {"optimism": 0.0, "direct_lr": 0.0, "watkins_cut": False, "streams": False},
 }
 
 

@@ -7,6 +7,8 @@ from agents.settings import VARIANTS
 from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.tasks.task import SEED
 
+PICTURE_FORMATS = ("png", "pdf", "svg")
+PICTURES = Needs("--pictures", lambda run: run["pictures"])
 AGENTS = VARIANTS | TABULAR_VARIANTS
 EPISODES_TO_PLAY = Needs("--eval-episodes above 0", lambda run: run["eval_episodes"])
 PLAYING = Needs(
@@ -51,12 +53,13 @@ class RunOptions(Checked):
         whole(0),
         "steps between checkpoints (by default about 30 seconds; 0: none along the way)",
     )
-    pictures: bool = setting(True, SWITCH, "draw report.png and the GIFs")
+    pictures: bool = setting(True, SWITCH, "draw the report and the GIFs")
+    picture_format: str = setting("png", one_of(*PICTURE_FORMATS), "of the report", PICTURES)
     tensorboard: bool = setting(False, SWITCH, "write the curves and the graph for TensorBoard")
 
 
 # These do not shape what is learned, so a resumed run may change them.
 CHANGEABLE = {
     "steps", "episodes", "eval_every", "eval_episodes", "final_episodes", "stop_at",
-    "checkpoint_every", "pictures", "tensorboard",
+    "checkpoint_every", "pictures", "picture_format", "tensorboard",
 }  # fmt: skip

@@ -9,8 +9,10 @@ from typing import Any
 
 import agents
 from agents.interfaces import Agent, Driver
+from agents.plumbing import transfer
 from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import check_value
+from agents.plumbing.naming import named_parts
 from agents.plumbing.spaces import Encoder
 from agents.settings import SWITCHES
 from agents.tabular_settings import TABULAR_VARIANTS
@@ -125,6 +127,10 @@ def make_plan(
     plan.learner.check_size(plan.settings, plan.encoder)
     if source:
         source.check_fit(plan.settings, plan.encoder)
+    if named_parts(plan.config()):  # Most mistakes in them show when the graph is built.
+        agent = plan.learner.agent_type(*task.spaces(), **plan.agent_settings)
+        if source:
+            transfer.check_weights(agent, source.state)
     return plan
 
 
@@ -214,5 +220,6 @@ RULES: Values = {
     "epsilon": lambda values: 0.0 if values.get("noisy") else NO_OPINION,  # the noise explores
     "epsilon_start": _epsilon_start,
     "learn_start": _learn_start,
+    "distributional": lambda values: False if values["quantile"] else NO_OPINION,
     "target_every": lambda values: 1 if values.layers["flag"].get("tau", 1) < 1 else NO_OPINION,
 }

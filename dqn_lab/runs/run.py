@@ -159,6 +159,10 @@ class Run(Generic[T]):
             with writing(self.export):
                 agents.export_onnx(agent, self.export, **self.task.facts_for_export())
 
+    @property
+    def report(self) -> Path:
+        return self.folder.report_path(self.options.picture_format)
+
     def read_logs(self) -> dict[str, Any]:
         return self.logs.read(self.agent.steps)
 

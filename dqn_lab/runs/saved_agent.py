@@ -19,14 +19,13 @@ class SavedAgent:
         self.folder, self.whole = folder, checkpoint.read(folder)
         with reading(folder / checkpoint.NAME):
             self.state, self.is_table = self.whole["agent"], self.whole["agent"]["kind"] != "DQN"
-            self.settings, self.form = self.state["settings"], transfer.form_of(self.state)
+            self.settings, self.form = (
+                transfer.settings_of(self.state),
+                transfer.form_of(self.state),
+            )
             self.run = self.whole.get("run") or self.whole.get("origin") or {}
             plainest = "q-learning" if self.is_table else "dqn"
             self.name = self.run["config"]["agent"] if self.run else plainest
-            for name in filter(self.state["own_functions"].get, self.state["own_functions"]):
-                raise UsageError(
-                    f"{folder} holds an agent with its own {name} function: use DQN.load"
-                )
 
     def inherited(self, task_type: type[Task], given: Values) -> Values:
         """What the weights need. With no `--agent`, the learner stays the same too."""
@@ -43,4 +42,7 @@ class SavedAgent:
 
     def check_fit(self, settings: Any, encoder: Encoder) -> None:
         encoder.check_same(self.state["spaces"])
+        for name in ("network", "head"):
+            if self.state["own_functions"].get(name) and not getattr(settings, name):
+                raise UsageError(f"{self.folder} holds an agent with its own {name}: give --{name}")
         transfer.check_fit(self.state, asdict(settings))

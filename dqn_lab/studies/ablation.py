@@ -56,7 +56,12 @@ EPSILONS = {"epsilon_start": 1.0, "epsilon": 0.1}  # unless weight noise explore
 class Ablation(PlannedStudy):
     name = "ablation"
     shows = "each improvement alone, Rainbow without each, and DQN without target net or replay"
-    own_flags = (RUN_FLAGS | MAZE_FLAGS | GYM_FLAGS | NETWORK_FLAGS) - {"agent", "risk", *OFF}
+    own_flags = (RUN_FLAGS | MAZE_FLAGS | GYM_FLAGS | NETWORK_FLAGS) - {
+        "agent",
+        "risk",
+        "quantile",
+        *OFF,
+    }
     default_seeds = 15
     layout = (2, 3)
 

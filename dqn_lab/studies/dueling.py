@@ -82,7 +82,12 @@ class Dueling(Study):
         arms = {}
         for head, actions in [*product(RIVALS, ACTIONS), ("uncentred", ACTIONS[0])]:
             settings = shared | HEADS[head]
-            run = partial(evaluate_policy, actions, settings, self.measured_at)
+            # A study from before format 3 goes on with the linear streams that it began with.
+            streams = all("streams" in arm for arm in self.saved_arms.values())
+            run = partial(
+                evaluate_policy, actions, settings | {"streams": streams}, self.measured_at
+            )
+            settings |= {"streams": True} if streams else {}
             arms[arm_name(head, actions)] = Arm(run, settings | {"actions": actions})
         return arms
 

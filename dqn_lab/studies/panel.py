@@ -32,21 +32,24 @@ class Panel:
                 self.axes.plot(x, run, linewidth=0.8, alpha=0.7, **style)
         self.axes.legend()
 
-    def lines(self, metric: str, labels: dict[str, str]) -> None:
-        """For more methods than bands leave room for. `labels` are by method."""
+    def lines(self, metric: str, labels: dict[str, str], shade: float = 0) -> None:
+        """`labels` are by method. `shade` says how strongly each line's interval shows."""
         for index, (method, label) in enumerate(labels.items()):
             rows = self.results.rows(metric, method)
             marker = "o" if len(rows) == 1 else ""
             style = plots.line_style(index)
             self.axes.plot(rows["x"], rows["value"], marker=marker, label=label, **style)
+            band = rows["x"], rows["low"], rows["high"]
+            self.axes.fill_between(*band, color=style["color"], alpha=shade, lw=0)
         plots.shorten_ticks(self.axes)
         self.axes.legend()
 
-    def dots(self, metric: str, labels: dict[str, str]) -> None:
-        """A row for each arm: its last value and interval, in the colour of its line."""
+    def dots(self, metric: str, labels: dict[str, str], lines: Sequence[str] = ()) -> None:
+        """A row for each arm: its last value and interval, in its colour among `lines`."""
         texts = []
         for place, (arm, label) in enumerate(labels.items()):
-            point, colour = self.results.at(metric, arm), plots.line_style(place)["color"]
+            point, line = self.results.at(metric, arm), lines.index(arm) if lines else place
+            colour = plots.line_style(line)["color"]
             self.axes.plot([point.low, point.high], [place, place], color=colour, linewidth=3)
             self.axes.plot(point.value, place, "o", color=colour, markersize=9)
             failed = self.results.seeds - len(self.results.runs[arm])

@@ -10,6 +10,7 @@ import numpy as np
 
 from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import Kind
+from agents.plumbing.naming import named_parts
 from agents.settings import Settings
 from agents.tabular_settings import TabularSettings
 from dqn_lab.errors import UsageError
@@ -103,7 +104,9 @@ class PlannedStudy(Study):
     @property
     def given(self) -> Values:
         """The user's flags that describe a run."""
-        return {name: self.flags[name] for name in self.flags.keys() - COMMON_FLAGS - {"vary"}}
+        return {
+            name: self.flags[name] for name in self.flags.keys() - COMMON_FLAGS - {"vary", "label"}
+        }
 
     def plan(self, given: Values) -> Plan:
         """For the first seed. A maze is read once, and from then on kept as text."""
@@ -127,7 +130,8 @@ class PlannedStudy(Study):
         plan = self.plan(given)
         # A resumed study keeps the settings that it began with, whatever the defaults are now.
         now, saved = json.loads(json.dumps(plan.config())), self.saved_arms.get(name, {})
-        if kept := {key: saved[key] for key in saved.keys() - NAME_CODE if saved[key] != now[key]}:
+        names = saved.keys() - NAME_CODE - named_parts(saved).keys()
+        if kept := {key: saved[key] for key in names if saved[key] != now[key]}:
             plan = self.plan(given := given | kept)
         if plan.task.drawn_from_seed:  # the curves of different mazes must be of one length
             given = given | {"steps": plan.run.steps}

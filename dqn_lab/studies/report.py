@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from dqn_lab.errors import RunFailed, tell
+from dqn_lab.errors import RunFailed, printable, tell
 from dqn_lab.lazy import plots
 from dqn_lab.runs.folder import RunFolder
 from dqn_lab.studies.journal import Journal
@@ -36,11 +36,10 @@ def write_report(study: Study, journal: Journal, folder: RunFolder) -> None:
     summary = {"study": study.name, "seeds": len(study.seeds), "runs": runs, "finding": finding}
     folder.write_json("summary.json", summary | {"failed_runs": failed_runs, "failed": failures})
     if study.flags.get("pictures", True) and failed_runs < runs:
-        figure, axes = plots.panels(
-            "\n".join([finding[0], basis, *study.footnotes()]), *study.layout
-        )
+        title = study.flags.get("title", "\n".join([finding[0], basis, *study.footnotes()]))
+        figure, axes = plots.panels(printable(title), *study.layout)
         study.draw(results, [Panel(each, results) for each in axes])
-        plots.save(figure, folder.path)
+        plots.save(figure, folder.report_path(study.flags.get("picture_format", "png")))
 
     print(basis, *finding, f"Study folder: {folder.path}", sep="\n")
     for arm, failed in failures.items():

@@ -87,6 +87,21 @@ class Results:
         error = statistics.standard_error(samples)
         self._append(metric, method, x=x, **estimate, error=error, seeds=len(samples))
 
+    def add_chance(
+        self, metric: str, method: str, x: Any, ours: np.ndarray, theirs: np.ndarray
+    ) -> None:
+        """A row for the chance that a run of `method` beats one of another."""
+        seeds, estimate = min(len(ours), len(theirs)), statistics.Estimate(*np.full(3, np.nan))
+        if seeds:
+            estimate = statistics.chance_of_beating(ours, theirs)
+        self._append(
+            metric,
+            method,
+            x=[x],
+            **{k: float(v) for k, v in estimate._asdict().items()},
+            seeds=seeds,
+        )
+
     def add_measure(self, arm: str, measure: str, x: Any, method: str | None = None) -> None:
         """Rows for a measure as the runs took it."""
         self.add(measure, method or arm, x, self.samples(arm, measure, np.size(x)))

@@ -13,7 +13,8 @@ from dqn_lab.studies.results import Results
 from dqn_lab.tasks.task import Files, Values
 
 Measures = dict[str, Any]  # what one run measured: numbers or arrays, by name
-COMMON_FLAGS = {"seed", "seeds", "pictures"}
+FIGURE_FLAGS = {"pictures", "picture_format", "title", "label"}  # These may change on resuming.
+COMMON_FLAGS = {"seed", "seeds"} | FIGURE_FLAGS - {"label"}
 
 
 class Arm(NamedTuple):
@@ -72,7 +73,7 @@ class Study(ABC):
 
     @abstractmethod
     def draw(self, results: Results, panels: list[Panel]) -> None:
-        """Fill the panels of report.png."""
+        """Fill the panels of the report."""
 
 
 def study_flag(name: str) -> str:

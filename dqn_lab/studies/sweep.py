@@ -5,7 +5,7 @@ import textwrap
 from itertools import product
 from typing import Any
 
-from agents.plumbing.fields import SWITCH
+from agents.plumbing.fields import ARGUMENTS, SWITCH
 from dqn_lab.errors import UsageError, flag, printable
 from dqn_lab.runs.plan import no_effect
 from dqn_lab.studies.panel import Panel
@@ -14,13 +14,18 @@ from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm
 
 TRUTH = SWITCH._replace(convert=lambda text: {"true": True, "false": False}.get(text.lower()))
-MOST_BANDS, MOST_CURVES, MOST_ROWS = 4, 7, 10  # in the figure, the best first
+MOST_CURVES, MOST_ROWS = 7, 10  # in the figure, the best first
 
 
 def read_values(text: str) -> tuple[str, dict[str, Any]]:
     """`lr=0.001,0.01` → the setting's name, and its values by the text that they were typed as."""
     typed_name, _, listed = text.partition("=")
     name = typed_name.replace("-", "_")
+    group, _, key = typed_name.partition(".")
+    if key and KINDS.get(group.replace("-", "_")) is ARGUMENTS:  # as in part-arg.alpha=0.5,0.9
+        pairs = ",".join(f"{key}={value.strip()}" for value in listed.split(","))
+        name, by_pair = read_values(f"{group}={pairs}")
+        return f"{name}.{key}", {text.partition("=")[2]: value for text, value in by_pair.items()}
     if name not in KINDS or name == "env_id":
         raise UsageError(f"--vary {text}: {typed_name!r} is no setting that can vary")
     kind = TRUTH if KINDS[name] is SWITCH else KINDS[name]
@@ -42,7 +47,8 @@ def read_values(text: str) -> tuple[str, dict[str, Any]]:
 class Sweep(PlannedStudy):
     name = "sweep"
     shows = "your own comparison: --vary NAME=A,B for any settings, on a maze or an environment"
-    own_flags = frozenset({"vary", *KINDS})
+    own_flags = frozenset({"vary", "label", *KINDS})
+    layout = (1, 3)
 
     def make_arms(self) -> dict[str, Arm]:
         varied: dict[str, dict[str, Any]] = {}
@@ -58,8 +64,19 @@ class Sweep(PlannedStudy):
         for texts in product(*varied.values()):
             chosen = dict(zip(varied, texts, strict=True))
             label = printable(" ".join(f"{name}={text}" for name, text in chosen.items()))
-            arms[label] = self.given | {name: varied[name][text] for name, text in chosen.items()}
-        self.varied, planned = set(varied), self.plan_arms(arms)
+            arms[label] = given = dict(self.given)
+            for name, text in chosen.items():
+                group, is_key, _ = name.partition(".")
+                value = varied[name][text]
+                given[group] = given.get(group, {}) | value if is_key else value
+        labels = list(map(printable, self.flags.get("label", arms)))
+        if len(labels) != len(arms):
+            raise UsageError(
+                f"give one --label for each of these, in this order: {', '.join(arms)}"
+            )
+        self.labels = dict(zip(arms, labels, strict=True))
+        self.varied = {name.partition(".")[0] for name in varied}
+        planned = self.plan_arms(arms)
         if not self.saved_arms:
             self._refuse_idle()
         return planned
@@ -88,6 +105,15 @@ class Sweep(PlannedStudy):
 
     def tabulate(self, results: Results) -> None:
         self.tabulate_returns(results)
+        first, *others = self.arms
+        scores = {
+            arm: results.samples(arm, "greedy_return", len(self.measured_at(arm))).mean(axis=1)
+            for arm in self.arms
+        }
+        for arm in others:
+            results.add_chance(
+                "beats_first", arm, self.measured_at(arm)[-1], scores[arm], scores[first]
+            )
 
     def conclude(self, results: Results) -> list[str]:
         ranked, width = self._ranked(results), max(map(len, self.arms)) + 2
@@ -108,22 +134,29 @@ class Sweep(PlannedStudy):
             mean, final = results.at("mean_return", arm), results.at("greedy_return", arm)
             line = f"  {arm:<{width}}{format(mean, '.3g'):<28}{format(final, '.3g'):<28}"
             lines.append((line + self.solved_in_words(results, arm)).rstrip())
-        return lines
+        first, *others = self.arms
+        lines.append(f"  the chance that a run beats one of {first}, averaged over training")
+        return lines + [f"  {arm:<{width}}{results.at('beats_first', arm):.2f}" for arm in others]
 
     def draw(self, results: Results, panels: list[Panel]) -> None:
-        (curves, scores), ranked = panels, self._ranked(results)
+        (curves, scores, chances), ranked = panels, self._ranked(results)
+        first, *_ = self.arms
 
         def title(most: int) -> str:
             return f"The best {most} of {len(ranked):,}" if len(ranked) > most else ""
 
-        if len(ranked) <= MOST_BANDS:
-            curves.bands("greedy_return", ranked)
-        else:
-            curves.lines("greedy_return", {arm: arm for arm in ranked[:MOST_CURVES]})
-        curves.move_legend_below()
-        curves.label(title(MOST_CURVES), "step", "greedy return")
-        scores.dots("mean_return", {arm: textwrap.fill(arm, 30) for arm in ranked[:MOST_ROWS]})
+        shown = {arm: self.labels[arm] for arm in ranked[:MOST_CURVES]}
+        curves.lines("greedy_return", shown, shade=0.2 if len(shown) <= 4 else 0.1)
+        if max(map(len, shown.values())) > 20 or len(shown) > 4:
+            curves.move_legend_below()
+        curves.label(title(MOST_CURVES), "environment steps", "greedy return")
+        rows = {arm: textwrap.fill(self.labels[arm], 24) for arm in ranked[:MOST_ROWS]}
+        scores.dots("mean_return", rows)
         scores.label(title(MOST_ROWS), "mean greedy return over training")
+        chances.dots("beats_first", {arm: rows[arm] for arm in rows if arm != first}, ranked)
+        chances.axes.axvline(0.5, color="0.25", linestyle=":")
+        chances.axes.set_xlim(-0.03, 1.03)
+        chances.label("", textwrap.fill(f"probability of beating {self.labels[first]}", 40))
 
     def _ranked(self, results: Results) -> list[str]:
         """The best first, and those without a finished run last."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from agents.interfaces import Agent, Simulator, TableSimulator
 from agents.plumbing.fields import whole
+from agents.plumbing.naming import named_parts
 from agents.plumbing.replayable import Env
 from agents.settings import Settings
 from agents.tabular_settings import TabularSettings
@@ -57,7 +58,7 @@ class Task(ABC):
     @classmethod
     def code_to_name(cls, saved: Values) -> dict[str, list[str]]:
         """The saved options that would run code, each with the arguments that name it again."""
-        return {}
+        return {name: [f"--{name}={code}"] for name, code in named_parts(saved).items()}
 
     @classmethod
     def options_for(cls, spaces: list[Values]) -> Values:

@@ -160,7 +160,7 @@ def test_fault_24_an_update_sets_priorities_and_the_next_draws_by_them():
     ("centred", "q"), [(True, [[4, 6], [-3, 17]]), (False, [[6, 8], [17, 37]])]
 )
 def test_fault_24_dueling_adds_value_and_advantage(centred, q):
-    agent = DQN(*SPACES, network=no_layers, dueling=True, centred=centred)
+    agent = DQN(*SPACES, network=no_layers, dueling=True, streams=False, centred=centred)
     agent.variables.write(
         {"eval_net/value/w": [[5], [7]], "eval_net/advantage/w": [[1, 3], [10, 30]]}
     )

@@ -4,7 +4,6 @@ import inspect
 import os
 import pkgutil
 import re
-import sys
 import warnings
 from collections.abc import Mapping
 from importlib import import_module
@@ -16,6 +15,7 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.wrappers import TransformAction
 
 from agents.plumbing.errors import BadSpace, BadStep
+from agents.plumbing.naming import search_current_folder
 from agents.plumbing.replayable import Env
 from agents.plumbing.spaces import Encoder, check_reward
 from dqn_lab.errors import RunFailed, UsageError, describe
@@ -39,8 +39,8 @@ def make_env(options: GymOptions, seed: int, **more_arguments: Any) -> Env:
     }.items():
         os.environ.setdefault(name, value)
     module, _, _ = options.env_id.rpartition(":")
-    if (module or options.wrapper) and os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    if module or options.wrapper:
+        search_current_folder()
     arguments: dict[str, Any] = {
         "max_episode_steps": options.time_limit,
         "disable_env_checker": True,

@@ -95,7 +95,7 @@ class GymTask(Task):
             code["wrapper"] = [f"--wrapper={name}" for name in saved["wrapper"]]
         if any(re.match(r"(?!maze=).*\w:\w", text) for text in saved.get("vary", ())):  # in a sweep
             code["vary"] = [f"--vary={text}" for text in saved["vary"]]
-        return code
+        return code | super().code_to_name(saved)
 
     def defaults(self, chosen: Values) -> dict[str, Values]:
         memory = min(100_000, MEMORY_VALUES // self.encoder.inputs)

@@ -69,7 +69,8 @@ def direct_lr(mdp: MazeMDP, values: Values) -> float:
         return 0.0
     if values["distributional"]:
         return 4.0  # Logits need longer steps.
-    return 0.1 if mdp.slip or mdp.is_noisy else 0.5
+    share = 0.2 if mdp.slip or mdp.is_noisy else 1.0
+    return share if values["quantile"] else share / 2
 
 
 def _by_path(with_direct_path: object, without: object) -> Callable[[Values], object]:

@@ -9,12 +9,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import run_maze
 import run_study
 from dqn_lab.errors import RunFailed
+from dqn_lab.reports.statistics import chance_of_beating
 from dqn_lab.runs import workers
 from dqn_lab.studies import running
 from dqn_lab.studies.catalogue import STUDIES
@@ -210,6 +212,30 @@ def test_a_sweep_on_a_maze_counts_the_solved_seeds_and_their_steps(command):
     assert 14 < step < 20000
     assert "0 of 3 solved\n" in out
     assert f"3 of 3 solved, by step {step:,.0f}" in out
+
+
+def test_a_sweep_varies_a_users_loss_and_its_numbers_and_draws_for_a_paper(command, tmp_path):
+    flags = "--driver python --steps 120 --eval-every 60 --seeds 2 --picture-format svg --out a"
+    varied = "--vary loss=mse,ideas:td --vary part-arg.scale=1,2"
+    labels = "--label A --label B --label $C$ --label D"
+    assert command(f"sweep {flags} {varied} {labels} --title Mine")[0] == 0
+    arms = json.loads((tmp_path / "a/config.json").read_text())["arms"]
+    assert arms["loss=ideas:td part_arg.scale=2"]["part_arg"] == {"scale": 2}
+    figure = (tmp_path / "a/report.svg").read_text()
+    assert all(text in figure for text in (">Mine<", ">$C$<", "probability of beating A"))
+    assert (pd.read_csv("a/results.csv")["metric"] == "beats_first").sum() == 3
+
+    assert "--vary=loss=mse,ideas:td" in command("--resume a")[2]
+    assert "one --label for each" in command(f"--resume a {varied} --label A")[2]
+    assert command(f"--resume a {varied} --picture-format pdf")[0] == 0
+    assert (tmp_path / "a/report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_chance_of_beating_counts_pairs_and_half_of_the_ties():
+    """Of the six pairs, 3 beats both, 2 beats one and ties one, and 0 beats none."""
+    value, low, high = chance_of_beating(np.array([0, 2, 3]), np.array([1, 2]))
+    assert low < value < high
+    assert value == pytest.approx(3.5 / 6)
 
 
 @pytest.mark.parametrize("stored", ["format_1", "format_2", "format_3"])

@@ -22,9 +22,9 @@ from PIL import Image
 from probes import Treadmill
 
 from agents import DQN, TabularAgent, checkpoint
+from agents.plumbing.fields import read_arguments
 from benchmarks.kills import differences
 from dqn_lab.cartpole import CartPoleSimulator
-from dqn_lab.tasks.gym.options import read_env_args
 
 TABLE = "--agent q-learning --steps 300 --eval-every 0 --eval-episodes 2 --no-pictures"
 
@@ -250,7 +250,7 @@ def test_a_module_planted_in_a_checkpoint_is_not_imported(forget_module, planted
      ("['SF','FG']", ["SF", "FG"]), ("print(1)", "print(1)"), ("", "")],
 )  # fmt: skip
 def test_an_env_arg_is_read_as_data(text, value):
-    assert read_env_args(f"key={text}") == {"key": value}
+    assert read_arguments(f"key={text}") == {"key": value}
 
 
 def test_env_args_add_up_and_are_kept_on_resuming():
