@@ -188,7 +188,7 @@ def no_preset() -> Iterator[Row]:
 
 
 def lander() -> Iterator[Row]:
-    yield Row("double on LunarLander-v3", GymTask, seeds(5, env_id="LunarLander-v3"), returns)
+    yield Row("the preset on LunarLander-v3", GymTask, seeds(5, env_id="LunarLander-v3"), returns)
 
 
 GROUPS = {

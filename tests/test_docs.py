@@ -54,7 +54,7 @@ def test_examples_give_what_they_show(page):
 
 
 def test_the_users_own_ideas_run():
-    target_example, network_example = blocks("docs/tutorial/12-your-own-idea.md", "python")
+    target_example, network_example, *_ = blocks("docs/tutorial/12-your-own-idea.md", "python")
     assert len(target_example.splitlines()) < 30
     names = {}
     exec(target_example, names)

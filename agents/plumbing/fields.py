@@ -102,7 +102,7 @@ def read_arguments(given: str | dict[str, Any]) -> dict[str, Any]:
 
 ARGUMENTS = Kind(
     "KEY=VALUE",
-    lambda value: isinstance(value, dict) and all(map(str.isidentifier, value)),
+    lambda value: isinstance(value, dict) and all(str(key).isidentifier() for key in value),
     read_arguments,
     "KEY=VALUE",
     repeats=True,

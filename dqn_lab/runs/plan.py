@@ -150,6 +150,8 @@ def resolve(
 
     task = task_type(chosen, files)
     preset_name, preset = _preset(task, chosen.get("preset"), learner.name)
+    if "agent" in chosen:
+        preset = {name: preset[name] for name in preset.keys() - {*SWITCHES}}
     along_the_way, at_the_end = task.eval_episodes
     values = Resolver(
         default={name: field.default for name, field in declared.items()},

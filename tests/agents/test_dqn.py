@@ -224,5 +224,5 @@ def test_misuse_is_named():
         agent.update()
     with pytest.raises(ValueError, match="only a distributional agent"):
         agent.distributions([S])
-    with pytest.raises(ValueError, match="cannot be distributional"):
+    with pytest.raises(ValueError, match="does not go with a distributional"):
         DQN(*SPACES, distributional=True, target=lambda batch, *_: batch.r)

@@ -40,7 +40,7 @@ def test_a_value_out_of_range_names_its_setting(kind, name, value):
 
 
 @pytest.mark.parametrize("kind", [Settings, TabularSettings])
-@pytest.mark.parametrize("nonsense", ["many", np.nan, {}])
+@pytest.mark.parametrize("nonsense", ["many", np.nan, {1: 2}])
 def test_every_setting_refuses_nonsense(kind, nonsense):
     for field in fields(kind):
         with pytest.raises(SettingError, match=f"^{field.name} must be"):

@@ -237,7 +237,7 @@ def test_fault_19_evaluating_changes_nothing_and_uses_no_noise(driver):
     command = f"maze {NETWORK} --agent noisy --slip 0.2 --driver {driver}"
     run(f"{command} --eval-every 10 --out often")
     run(f"{command} --eval-every 0 --out never")
-    assert differences(Path("often"), Path("never")) == ["evaluations.csv"]
+    assert differences(Path("often"), Path("never")) == ["best", "evaluations.csv"]
     last_along_the_way = pd.read_csv("often/evaluations.csv").iloc[-1]
     for name in ("greedy_return", "learned_value"):
         assert summary_of("often")[name] == pytest.approx(last_along_the_way[name], abs=1e-11)

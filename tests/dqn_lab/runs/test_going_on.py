@@ -57,7 +57,7 @@ def test_the_best_agent_is_kept_and_scored_on_other_episodes_than_picked_it():
 
 
 def test_a_new_run_begins_with_the_saved_weights_and_their_scales():
-    run(f"{CARTPOLE} --agent dueling --out a")
+    run(f"{CARTPOLE} --agent dueling --eval-every 60 --out a")  # Each evaluation follows updates.
     states = np.random.default_rng(0).normal(0, 0.1, (5, 4))
     flags = "--driver python --steps 300 --learn-start 10 --eval-episodes 0 --no-pictures"
     run(f"gym CartPole-v1 {flags} --init-from a/best --lr 1e-12 --out b")

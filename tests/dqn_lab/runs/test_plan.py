@@ -68,6 +68,13 @@ def test_case_01_a_loaded_agent_learns_past_its_horizon():
     assert (agent.q_values([s]) != before).all()
 
 
+def test_a_presets_switches_give_way_to_a_named_agent():
+    pytest.importorskip("Box2D")
+    given = {"env_id": "LunarLander-v3"}
+    assert make_plan(GymTask, given).title.startswith("double, prioritized, dueling, 5-step on")
+    assert make_plan(GymTask, given | {"agent": "dqn"}).title == "dqn on LunarLander-v3"
+
+
 def test_case_02_the_support_follows_gamma_and_the_rewards():
     quick = "--agent c51 --steps 300 --learn-start 250 --eval-episodes 0 --no-pictures"
     run(f"gym CartPole-v1 --env-arg sutton_barto_reward=true {quick} --out a")

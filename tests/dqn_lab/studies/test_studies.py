@@ -231,7 +231,8 @@ def test_an_arm_whose_runs_all_fail_keeps_its_rows_and_comes_last(tmp_path, caps
     assert "no finished run" in printed.out
     assert "lr=0.1: 4 of 4 runs failed: diverged" in printed.err
     table = pd.read_csv(tmp_path / "results.csv")
-    assert set(table[table["value"].isna()]["method"]) == {"lr=0.1"}
+    missing = table[table["value"].isna()]
+    assert set(missing.query("metric != 'beats_first'")["method"]) == {"lr=0.1"}
 
 
 def test_a_failed_run_does_not_take_its_block_with_it():

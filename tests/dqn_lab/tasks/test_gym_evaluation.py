@@ -47,7 +47,7 @@ def test_case_21_one_simulator_serves_training_and_evaluation(habit):
     scores = pd.read_csv("a/evaluations.csv")
     assert (len(scores), set(scores["greedy_return"])) == (19, {12})
     run(f"{command} --eval-every 0 --out never")
-    assert differences(Path("a"), Path("never")) == ["evaluations.csv"]
+    assert differences(Path("a"), Path("never")) == ["best", "evaluations.csv"]
 
 
 @pytest.mark.parametrize("steps", [400, 10_000])
@@ -100,7 +100,7 @@ def test_case_22_a_wrappers_state_is_scored_with_and_saved():
 
     run(f"{command} {flags} --steps 402 --learn-start 80 --eval-every 0 --out a")
     assert "episode's start" not in run(f"{command} --resume a --steps 803").err
-    assert differences(Path("a"), Path("whole")) == ["evaluations.csv"]
+    assert differences(Path("a"), Path("whole")) == ["best", "evaluations.csv"]
 
 
 def test_case_23_one_seed_gives_one_run_whatever_generators_the_environment_uses():
@@ -110,7 +110,7 @@ def test_case_23_one_seed_gives_one_run_whatever_generators_the_environment_uses
     assert "episode's start" not in run("gym habits:Dice-v0 --resume parts --steps 500").err
     assert differences(Path("a"), Path("parts")) == []
     run(f"{command} --eval-every 0 --out never")
-    assert differences(Path("a"), Path("never")) == ["evaluations.csv"]
+    assert differences(Path("a"), Path("never")) == ["best", "evaluations.csv"]
     run(f"{command} --seed 1 --out other")
     assert "episodes.csv" in differences(Path("a"), Path("other"))
 

@@ -118,7 +118,7 @@ def test_fault_18_edge_values_fall_in_the_bins():
 def test_fault_19_evaluating_leaves_the_tables_alone(driver):
     run(f"{PENDULUM} --driver {driver} --out never")
     run(f"{PENDULUM} --driver {driver} --eval-episodes 3 --eval-every 333 --out often")
-    assert differences(Path("never"), Path("often")) == ["evaluations.csv"]
+    assert differences(Path("never"), Path("often")) == ["best", "evaluations.csv"]
 
 
 @both_drivers
