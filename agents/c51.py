@@ -1,4 +1,7 @@
-"""Return distributions on a fixed row of atoms z (Bellemare et al. 2017)."""
+"""Return distributions on a fixed row of atoms z (Bellemare et al. 2017).
+
+The paper fixes the atoms from −10 to 10. Here they follow the returns, unless `support` is given.
+"""
 
 import numpy as np
 

@@ -70,7 +70,8 @@ def last_layer(features: Tensor, layers: Layers, actions: int, *each: int) -> Te
 def dueling(value: Tensor, advantage: Tensor, centred: bool) -> Tensor:
     """Q = V + A − meanₐ A (Wang et al. 2016): [B, 1] and [B, actions] → [B, actions].
 
-    Uncentred, a constant can move between V and A without changing Q.
+    Uncentred, a constant can move between V and A without changing Q. Unlike the paper, we
+    do not scale the shared layers' gradient by 1/√2.
     """
     if centred:
         advantage -= tf.reduce_mean(advantage, axis=1, keepdims=True)

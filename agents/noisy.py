@@ -1,4 +1,7 @@
-"""Noisy nets (Fortunato et al. 2018): exploring through noise on the weights."""
+"""Noisy nets (Fortunato et al. 2018): exploring through noise on the weights.
+
+Unlike the paper, biases start at 0, and the first layer is noisy too.
+"""
 
 from agents.tf1 import Tensor, tf
 

@@ -1,4 +1,7 @@
-"""Prioritized replay (Schaul et al. 2016): transitions with large errors are drawn more often."""
+"""Prioritized replay (Schaul et al. 2016): transitions with large errors are drawn more often.
+
+Unlike the paper, the weights are divided by the batch's largest, and not by the memory's.
+"""
 
 from typing import Any
 

@@ -25,7 +25,8 @@ from agents.plumbing.naming import named_parts
 
 SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional", "quantile", "n_step")
 
-# The members of the family, as switches on the one agent.
+# The members of the family, as switches on the one agent. Each paper after Double DQN builds on
+# that, but here each is DQN plus one switch. Sizes and rates are ours, and rewards are not clipped.
 VARIANTS: dict[str, dict[str, Any]] = {
     "dqn": {},
     "double": {"double": True},

@@ -46,6 +46,8 @@ class Overestimation(PlannedStudy):
     def make_arms(self) -> dict[str, Arm]:
         set_up = SET_UP if self.given.get("maze", OWN_MAZE) == OWN_MAZE else {}
         shared = {"maze": OWN_MAZE, "eval_episodes": 0} | set_up | self.given
+        if set_up and "eval_every" not in shared:
+            shared["eval_every"] = max(shared["steps"] // 20, 1)
         return self.plan_arms(
             {
                 arm_name(method, noise): shared | {"agent": method, "reward_noise": noise}
