@@ -22,6 +22,7 @@ SAMPLED_TARGETS = 256
 TAIL = 0.02  # of a target distribution, which may lie outside the support
 NEW_ATOM_LOGIT = -6.0  # relative to the mean logit, for returns that have not occurred before
 LAST_LAYERS = r"(eval|target)_net/(q|value|advantage|direct)/(sigma_)?[wb]"
+HIDDEN_BIASES = r"(eval|target)_net/.*hidden.*/b"
 
 
 class Moments:
@@ -128,6 +129,10 @@ class Calibration:
         widened = np.maximum.reduce([now["spread"], rms / 16, reach / 64])
         spread = np.where(afresh | was_constant, fitting, widened)
         self.variables.write({"centre": centre, "spread": spread})
+        if afresh and (seen.low == seen.high).all():
+            # The net then sees only zeros, and with biases of 0 no ReLU would get a gradient.
+            biases = self.variables.read(HIDDEN_BIASES)
+            self.variables.write({name: np.where(b, b, 0.1) for name, b in biases.items()})
 
     def _fit_unit(self, afresh: bool, was_unpaid: bool) -> None:
         """The unit is the root mean square of the rewards that are not 0.

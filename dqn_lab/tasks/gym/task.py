@@ -33,7 +33,7 @@ NETWORK_DEFAULTS: Values = {
     "hidden": (128, 128),
     "batch_size": 64,
     "lr": 0.001,
-    "lr_decay": 0.05,
+    "lr_decay": 0.0,
     "clip_norm": 10.0,
     "target_every": 200,
     "epsilon": 0.05,

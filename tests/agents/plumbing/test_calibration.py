@@ -104,3 +104,11 @@ def test_case_05_a_memory_of_one_still_gets_the_input_scale():
         agent.store_transition([s], 0, 0.0, [s], False)
     scales = agent.get_state()["variables"]
     assert (*scales["centre"], *scales["spread"]) == pytest.approx((24.5, np.std(range(50))))
+
+
+def test_an_observation_that_never_changes_leaves_the_hidden_layers_alive():
+    agent = DQN(Box(0, 9, (1,)), Discrete(2), seed=0, learn_start=10)
+    for step in range(200):
+        agent.store_transition([7], step % 2, 1.0 + step % 2, [7], True)
+        agent.learn()
+    assert agent.q_values([[7]])[0] == pytest.approx([1, 2], abs=0.1)
