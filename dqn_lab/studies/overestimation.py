@@ -8,6 +8,7 @@ from dqn_lab.studies.panel import Panel
 from dqn_lab.studies.planned import MAZE_FLAGS, NETWORK_FLAGS, SMALL_NETWORK, PlannedStudy
 from dqn_lab.studies.results import Results
 from dqn_lab.studies.study import Arm
+from dqn_lab.tasks.task import Values
 
 METHODS = ("dqn", "double")
 NOISES = (0.0, 0.25, 0.5, 1.0, 2.0)
@@ -45,7 +46,7 @@ class Overestimation(PlannedStudy):
 
     def make_arms(self) -> dict[str, Arm]:
         set_up = SET_UP if self.given.get("maze", OWN_MAZE) == OWN_MAZE else {}
-        shared = {"maze": OWN_MAZE, "eval_episodes": 0} | set_up | self.given
+        shared: Values = {"maze": OWN_MAZE, "eval_episodes": 0} | set_up | self.given
         if set_up and "eval_every" not in shared:
             shared["eval_every"] = max(shared["steps"] // 20, 1)
         return self.plan_arms(
