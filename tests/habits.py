@@ -175,7 +175,7 @@ class Switches(gymnasium.Env):
         return self.seen, float(action.sum()), True, False, {}
 
 
-class Fragile(Quiz):
+class Brittle(Quiz):
     """In a process of its own, it dies after 60 steps, or with `crash` off it raises."""
 
     def __init__(self, crash=True):
@@ -232,7 +232,7 @@ def broken_wrapper(env):
 
 
 gymnasium.register("Switches-v0", Switches)
-gymnasium.register("Fragile-v0", Fragile)
+gymnasium.register("Brittle-v0", Brittle)
 gymnasium.register("Slide-v0", Slide, max_episode_steps=25)
 gymnasium.register("Shifting-v0", lambda: Shifting(Doors()))
 for kind in (Quiz, Jackpot, Rig, Dice, Doors):

@@ -64,7 +64,7 @@ def test_observations_are_flattened_as_gymnasium_does_also_after_loading(space, 
 @pytest.mark.parametrize(
     ("learner", "observations", "actions", "message"),
     [
-        (DQN, Discrete(2), Box(-1, 1, (1,)), "action space must be Discrete"),
+        (DQN, Discrete(2), Box(-1, 1, (1,)), "actions must be Discrete"),
         (DQN, spaces.Text(5), Discrete(2), "Text observations are not supported"),
         (DQN, Tuple([spaces.Sequence(Discrete(2))]), Discrete(2), "Sequence observations"),
         (DQN, Discrete(10**8), Discrete(2), "past the limit"),

@@ -42,10 +42,10 @@ def test_several_copies_resume_in_mid_round_as_if_undisturbed(env, flags):
 def test_a_copy_that_fails_in_its_process_gets_one_line_and_the_run_resumes(crash, cause, capfd):
     Path("fragile").touch()
     flags = f"{NETWORK} --driver python --envs 2 --processes --checkpoint-every 50 --out a"
-    assert cause in failure(f"gym habits:Fragile-v0 --env-arg crash={crash} {flags}")
+    assert cause in failure(f"gym habits:Brittle-v0 --env-arg crash={crash} {flags}")
     assert "Traceback" not in capfd.readouterr().err
     Path("fragile").unlink()
-    run("gym habits:Fragile-v0 --resume a")
+    run("gym habits:Brittle-v0 --resume a")
     assert (summary_of("a")["resumed_from_step"], summary_of("a")["steps"]) == (100, 200)
 
 
