@@ -14,9 +14,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from agents.plumbing.errors import CheckpointError
-from agents.plumbing.migration import agent_from_format_1, agent_from_format_2
+from agents.plumbing.migration import MIGRATIONS
 
-FORMAT = 3
+FORMAT = 4
 NAME = "checkpoint.npz"
 
 State = dict[str, Any]
@@ -63,7 +63,7 @@ def read(folder: Folder) -> State:
             version = int(json.loads(text)["format"])
             if version <= FORMAT:
                 state = json.loads(text, object_hook=lambda item: _put_back(archive, item))
-                for migrate in (agent_from_format_1, agent_from_format_2)[version - 1 :]:
+                for migrate in MIGRATIONS[version - 1 :]:
                     if "agent" in state:
                         migrate(state["agent"])
                 return state

@@ -34,10 +34,10 @@ class DQN(Saveable):
         seed: int | None = None,
         **settings: Any,
     ) -> None:
-        parts = Parts(settings)  # It sets aside any functions of the user's own.
+        parts = Parts(settings, observation_space)  # It sets aside any functions of the user's.
         self.settings, self.functions = parts.settings, parts.functions
         # The encoder turns observations into rows of numbers, and actions into 0, 1, 2 and so on.
-        self.encoder = Encoder(observation_space, action_space, precise=self.settings.normalize)
+        self.encoder = Encoder.for_network(observation_space, action_space, self.settings)
         self.net = QGraph(parts, self.encoder, weights_seed(seed))
         self.variables = self.net.variables
         memory_type = PrioritizedReplay if self.settings.prioritized else Replay
@@ -57,7 +57,7 @@ class DQN(Saveable):
         s = self.encoder.encode_and_keep(s)
         allowed = self.encoder.allowed(action_mask, s)
         draw = self.draws.for_acting(self.steps)
-        if self.settings.noise_per == "step" or self.episode_begins:
+        if self.settings.renews_noise(self.episode_begins):
             self.noise = draw.noise
 
         if self.net.explore:
@@ -82,7 +82,7 @@ class DQN(Saveable):
         """Remember one step. Only `terminated` stops bootstrapping; a time limit does not."""
         check_reward(r)
         step = self.encoder.encode_step(s, a, s_next, terminated, truncated, next_action_mask)
-        self.memory.add(Transition(r=r, **step._asdict()))
+        self.memory.add(Transition(r=self.settings.reward_to_learn(r), **step._asdict()))
         self.episode_begins = step.ended
         self.calibration.fit_if_due(self.updates)
 

@@ -27,20 +27,20 @@ class Update(NamedTuple):
 class QGraph:
     """A graph and a session of the agent's own, so that agents never collide."""
 
-    f_of_noise = staticmethod(noisy.f)
+    layers_type, f_of_noise = Layers, staticmethod(noisy.f)  # The fused loop has quicker ones.
 
     def __init__(self, parts: Parts, encoder: Encoder, seed: int) -> None:
         self.parts, self.settings, self.encoder, self.seed = parts, parts.settings, encoder, seed
         self.network = parts.network  # `perceptron` in networks.py, unless the user has one
         self.graph = tf.Graph()
-        with self.graph.as_default():
+        with self.graph.as_default(), tf.device(self.settings.device):
             tf.set_random_seed(seed)
             self.scale_inputs = InputScale(self.settings, encoder)
             self.head = parts.make_head()  # `QHead` in networks.py, for plain Q-values
             self._build_placeholders()
             self._build_acting()
             self._build_learning()
-            self.session = make_session()
+            self.session = make_session(self.settings, encoder)
             self.variables = Variables(self.graph, self.session)  # reads and writes them by name
             initialize = tf.global_variables_initializer()
         self.graph.finalize()  # An op that is added by mistake in the loop now raises an error.
@@ -79,7 +79,7 @@ class QGraph:
     def net(self, scope: str, s: Tensor, draws: Tensor) -> Tensor:
         """One pass through `eval_net` or `target_net`. Passes in one scope share weights."""
         noise = noisy.Noise(self.f_of_noise(draws), self.settings.sigma)  # Only --noisy reads it.
-        layers = Layers(self.settings, self.encoder.states, self.seed, noise)
+        layers = self.layers_type(self.settings, self.encoder.states, self.seed, noise)
         shared = {"reuse": tf.AUTO_REUSE, "use_resource": True, "auxiliary_name_scope": False}
         with tf.variable_scope(scope, **shared), tf.name_scope(f"{scope}/"):
             x = self.scale_inputs(s)
@@ -98,12 +98,13 @@ class QGraph:
         q_next = tf.identity(self.net("target_net", batch.s_next, noises[1]), "q_next")
 
         # The head (`QHead` in networks.py) builds the target y from these, with targets.py.
-        losses, errors = self.parts.losses(self, batch, noises, q_eval, q_eval_next, q_next)
+        own = self.parts.own_losses(self, batch, noises)  # None, unless the user has a loss
+        losses, errors = own or self.head.losses(batch, q_eval, q_eval_next, q_next)
         loss = targets.weighted_mean(losses, batch.weight)
 
         with tf.name_scope("train"):
             weights = self.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, "eval_net")
-            gradients = self.parts.gradients(loss, weights)  # tf.gradients, checked
+            gradients = self.parts.check_gradients(tf.gradients(loss, weights), weights)
             if self.settings.clip_norm:
                 gradients, _ = tf.clip_by_global_norm(gradients, self.settings.clip_norm)
             adam = self.settings.optimizer == "adam"

@@ -13,6 +13,8 @@ from agents.tf1 import Tensor, tf
 class Layers:
     """Makes the layers of one pass through a network, in the current variable scope."""
 
+    matmul, conv2d = staticmethod(tf.matmul), staticmethod(tf.nn.conv2d)
+
     def __init__(self, settings: Settings, states: int | None, seed: int, noise: Noise) -> None:
         self.settings, self.states, self.seed, self.noise = settings, states, seed, noise
         self.layers_made = 0
@@ -24,12 +26,12 @@ class Layers:
         """
         is_numbered = x.dtype.is_integer
         with tf.variable_scope(name):
-            w, b = self._weights(self.states if is_numbered else x.shape[-1], units)
+            w, b = self.weights(self.states if is_numbered else x.shape[-1], units)
             if self.settings.noisy:
                 w, b = self.noise.add_to(w, b)
-            return tf.nn.bias_add(tf.gather(w, x) if is_numbered else tf.matmul(x, w), b)
+            return tf.nn.bias_add(tf.gather(w, x) if is_numbered else self.matmul(x, w), b)
 
-    def _weights(self, inputs: Tensor, units: int) -> tuple[Tensor, Tensor]:
+    def weights(self, inputs: Tensor, units: int) -> tuple[Tensor, Tensor]:
         self.layers_made += 1
         classic, seed = self.settings.init == "classic", [self.seed, self.layers_made]
 

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from agents import convolutions
 from agents.c51 import C51Head
 from agents.networks import Layers, QHead, perceptron
 from agents.plumbing.draws import Acting
 from agents.plumbing.errors import BadPart, PartFailed
 from agents.plumbing.guards import Guarded, check_shape
+from agents.plumbing.images import pieces, usual_hidden
 from agents.plumbing.naming import find_parts
+from agents.plumbing.observations import images_in
 from agents.quantile import QuantileHead
 from agents.replay import Batch
 from agents.settings import Settings
@@ -22,11 +25,13 @@ NO_ACTION = -1  # what an exploration rule draws if its chances are none
 class Parts:
     """Takes the user's parts out of `DQN`'s keywords, and makes its settings from the rest."""
 
-    def __init__(self, keywords: dict[str, Any]) -> None:
+    def __init__(self, keywords: dict[str, Any], observation_space: Any) -> None:
         self.functions, others = find_parts(keywords)
         self.own = {name: Guarded(name, given) for name, given in self.functions.items() if given}
         others.setdefault("normalize", "network" not in self.own)  # It gets the raw inputs.
-        self.settings = settings = Settings(**others)
+        conv = Settings(**others).conv
+        self.images = images_in(observation_space, conv)
+        self.settings = settings = Settings(**usual_hidden(self.images, conv) | others)
         if settings.distributional or settings.quantile:
             for name in self.own.keys() & {"target", "loss", "head"}:
                 raise self.own[name].error("does not go with a distributional or a quantile agent")
@@ -34,9 +39,14 @@ class Parts:
             raise self.own["target"].error("is of no use beside a loss, which makes its own")
 
     def network(self, x: Tensor, layers: Layers) -> Tensor:
-        if not (network := self.own.get("network")):
+        network = self.own.get("network")
+        if self.images and not (network and self.settings.conv == "auto"):
+            x = convolutions.features(x, layers, self.images)
+        elif self.images and len(pieces(self.images, x.shape[1])) == 1:
+            x = convolutions.picture(x, self.images[0])
+        if not network:
             return perceptron(x, layers)
-        features = network(x, MoreLayers(layers))
+        features = _flat_if_picture(network(x, MoreLayers(layers)))
         is_numbers = features is x and x.dtype.is_integer  # A dense layer looks these up.
         return features if is_numbers else check_shape(network, features, ["B", "width"])
 
@@ -51,25 +61,27 @@ class Parts:
     def _target(self, *arguments: Tensor) -> Tensor:
         return check_shape(self.own["target"], self.own["target"](*arguments), ["B"])
 
-    def losses(self, graph: Any, batch: Batch, noises: Tensor, *outputs: Tensor) -> Any:
-        """The head's, unless the user has a loss. That works in the rewards' own units."""
+    def own_losses(self, graph: Any, batch: Batch, noises: Tensor) -> Any:
+        """The losses and errors of the user's loss, which works in the rewards' own units."""
         if not (loss := self.own.get("loss")):
-            return graph.head.losses(batch, *outputs)
+            return None
 
         def q_values(scope: str, noise: Tensor, s: Tensor) -> Tensor:
             check_shape(loss, s, ["B", graph.encoder.inputs], "passes a net states of the shape")
             with tf.variable_scope(outermost, auxiliary_name_scope=False):
-                q = graph.head.q_values(graph.net(scope, tf.cast(s, batch.s.dtype), noise))
+                q = graph.head.q_values(graph.net(scope, s, noise))
             return q if scope == "eval_net" else tf.stop_gradient(q)
 
         outermost = tf.get_variable_scope()
         nets = partial(q_values, "eval_net", noises[0]), partial(q_values, "target_net", noises[1])
         discounts = tf.broadcast_to(batch.discount, tf.shape(batch.r))
-        losses, errors = _pair(loss, loss(batch._replace(discount=discounts), *nets))
+        s, s_next = (tf.cast(x, graph.encoder.float_type) for x in (batch.s, batch.s_next))
+        given = batch._replace(s=s, s_next=s_next, discount=discounts)
+        losses, errors = _pair(loss, loss(given, *nets))
         return losses / graph.head.unit**2, errors / graph.head.unit
 
-    def gradients(self, loss: Tensor, weights: list[tf.Variable]) -> list[Tensor]:
-        gradients = tf.gradients(loss, weights)
+    def check_gradients(self, gradients: list[Any], weights: list[tf.Variable]) -> list[Tensor]:
+        """Each weight must have one. Those of looked-up rows come back dense."""
         for weight, gradient in zip(weights, gradients, strict=True):
             if gradient is None:
                 raise BadPart(f"{weight.op.name} gets no gradient: check {self.names}")
@@ -84,10 +96,9 @@ class Parts:
         rule = self.own["explore"]
         chances = rule(q, allowed, tf.cast(epsilon, tf.float32))
         chances = check_shape(rule, chances, ["B", q.shape[1]])[0] * allowed[0]
-        counted = tf.cumsum(tf.cast(chances, tf.float64))
-        drawn = tf.reduce_sum(tf.cast(counted <= uniform * counted[-1], tf.int32))
-        are_usable = tf.reduce_all(chances >= 0) & (counted[-1] > 0) & tf.is_finite(counted[-1])
-        return tf.where_v2(are_usable, drawn, NO_ACTION)
+        total = tf.reduce_sum(chances)
+        are_usable = tf.reduce_all(chances >= 0) & (total > 0) & tf.is_finite(total)
+        return tf.where_v2(are_usable, draw_action(chances, uniform), NO_ACTION)
 
     def explorer(self, graph: Any) -> Any:
         """`explore` for the Python driver: (s, allowed, draw, noise) → action. Or else None."""
@@ -110,11 +121,29 @@ class Parts:
         return actions
 
 
+def draw_action(chances: Tensor, uniform: Tensor) -> Tensor:
+    """In proportion to `chances` [actions], given a random number in [0, 1)."""
+    counted = tf.cumsum(tf.cast(chances, tf.float64))
+    return tf.reduce_sum(tf.cast(counted <= uniform * counted[-1], tf.int32))
+
+
 class MoreLayers:
     """What a user's network function is given: `dense`, and more that ideas need."""
 
     def __init__(self, layers: Layers) -> None:
-        self.dense, self.settings, self.states = layers.dense, layers.settings, layers.states
+        self._layers, self.settings, self.states = layers, layers.settings, layers.states
+
+    def dense(self, x: Tensor, units: int, name: str) -> Tensor:
+        """xW + b. A picture is flattened first."""
+        return self._layers.dense(_flat_if_picture(x), units, name)
+
+    def conv(self, x: Tensor, filters: int, side: int, name: str, stride: int = 1) -> Tensor:
+        """[B, H, W, planes] → [B, H′, W′, filters], with no padding."""
+        if x.shape.rank != 4 or side > min(x.shape[1:3]):
+            raise ValueError(
+                f"{name} needs pictures [B, H, W, planes] of {side}x{side} or more, not {x.shape}"
+            )
+        return convolutions.conv(self._layers, x, filters, side, name, stride)
 
     def variable(self, name: str, shape: list[int], value: float = 0.0) -> Tensor:
         """A weight that each net has its own copy of, and that starts as `value`."""
@@ -130,6 +159,10 @@ class MoreLayers:
     def one_hot(self, x: Tensor) -> Tensor:
         """State numbers [B] → [B, states]."""
         return tf.one_hot(x, self.states)
+
+
+def _flat_if_picture(x: Any) -> Any:
+    return convolutions.flat(x) if tf.is_tensor(x) and x.shape.rank == 4 else x
 
 
 class _GuardedHead:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents import n_step
-from agents.checkpoint import State
 from agents.plumbing.spaces import Encoder
+from agents.plumbing.storage import Stored
 from agents.settings import Settings
 from sumtree import Array
 
@@ -36,14 +36,14 @@ class Batch(NamedTuple):
     weight: Array  # [B]  of each in the loss
 
 
-class Replay:
+class Replay(Stored):
     """Draws every transition equally often."""
 
     xp: Any = np  # Read `xp` as `np`. Only the compiled loop puts tensors in its place.
 
     def __init__(self, settings: Settings, encoder: Encoder, act: Any = None) -> None:
         self.settings, self.capacity, self.act = settings, settings.memory, act
-        self.arrays = Transition(**encoder.make_arrays(self.capacity))  # one for each field
+        self.arrays = Transition(**self.make_arrays(encoder, self.capacity))  # one for each field
         self.stored = 0  # counts the overwritten ones too, so the next slot is stored % capacity
 
     def add(self, transition: Transition) -> None:
@@ -85,10 +85,3 @@ class Replay:
 
     def cut_episode(self) -> None:
         self.arrays.ended[(self.stored - 1) % self.capacity] = True
-
-    def get_state(self) -> State:
-        return {"stored": self.stored, "arrays": [array[: self.stored] for array in self.arrays]}
-
-    def set_state(self, state: State) -> None:
-        self.stored = int(state["stored"])
-        self.write(slice(self.stored), Transition(*state["arrays"]))

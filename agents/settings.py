@@ -10,6 +10,7 @@ from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import (
     ARGUMENTS,
     CODE,
+    DEVICE,
     RANGE,
     SHARE,
     SWITCH,
@@ -21,12 +22,13 @@ from agents.plumbing.fields import (
     several,
     whole,
 )
+from agents.plumbing.images import CONV
 from agents.plumbing.naming import named_parts
 
 SWITCHES = ("double", "prioritized", "dueling", "noisy", "distributional", "quantile", "n_step")
 
 # The members of the family, as switches on the one agent. Each paper after Double DQN builds on
-# that, but here each is DQN plus one switch. Sizes and rates are ours, and rewards are not clipped.
+# that, but here each is DQN plus one switch. Sizes and rates are ours.
 VARIANTS: dict[str, dict[str, Any]] = {
     "dqn": {},
     "double": {"double": True},
@@ -65,6 +67,7 @@ LOSS = CODE._replace(
     accepts=lambda value: value in ("mse", "huber") or CODE.accepts(value),
     metavar="mse|huber|MODULE:NAME",
 )
+PICTURES = Needs("an observation that is a picture", itemgetter("has_sides"))
 NUMBERS = Needs("observations that are not Discrete", lambda run: not run["discrete"])
 STATES = Needs("Discrete observations, such as one-hot cells", itemgetter("discrete"))
 N_STEP = Needs("an --n-step above 1", lambda run: run["n_step"] > 1)
@@ -104,6 +107,7 @@ class Settings(Checked):
     hidden: tuple[int, ...] = setting(
         (64, 64), several(whole(1, 4096), "N,N", 1, 8), "units in each hidden layer"
     )
+    conv: str = setting("auto", CONV, "the convolutions that come before those", PICTURES)
     init: str = setting(
         "scaled",
         one_of("scaled", "classic"),
@@ -113,12 +117,14 @@ class Settings(Checked):
     scale_rewards: bool = setting(
         True, SWITCH, "measure TD errors in units of a typical reward", NOT_C51
     )
+    clip_rewards: bool = setting(False, SWITCH, "learn from rewards clipped to -1 and 1")
     gamma: float = setting(0.99, SHARE, "discount per step")
     loss: str = setting("mse", LOSS, "loss on the TD error, or your own", PLAIN_HEAD)
     optimizer: str = setting("adam", one_of("adam", "rmsprop"), "the optimiser")
     lr: float = setting(1e-3, number(0, above=True), "learning rate at the start")
     lr_decay: float = setting(1.0, SHARE, "share of the learning rate that is left at the horizon")
     clip_norm: float = setting(0.0, number(0), "largest gradient norm (0: no clipping)")
+    device: str | None = setting(None, DEVICE, "where TensorFlow runs the network (CPU:0)")
 
     # When to learn, and from what.
     memory: int = setting(50_000, whole(1, 100_000_000), "transitions that replay holds")
@@ -214,6 +220,14 @@ class Settings(Checked):
     def first_update(self) -> int:
         """The count of steps that it follows."""
         return (self.learn_start // self.learn_every + 1) * self.learn_every
+
+    def renews_noise(self, episode_begins: Any) -> Any:
+        """Whether a noisy net acts under a new draw."""
+        return episode_begins | (self.noise_per == "step")
+
+    def reward_to_learn(self, r: Any, xp: Any = np) -> Any:
+        """Scores are always the environment's own."""
+        return xp.clip(r, -1, 1) if self.clip_rewards else r
 
     # The schedules take a count of steps, or an array of counts.
 

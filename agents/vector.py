@@ -14,6 +14,7 @@ from gymnasium.vector.utils import iterate
 
 from agents.checkpoint import State
 from agents.plumbing.spaces import Encoded, check_reward
+from agents.plumbing.storage import field_types
 from agents.replay import Transition
 
 
@@ -51,9 +52,8 @@ class Copies:
         self.envs, self.agent, self.encoder, self.count = envs, agent, agent.encoder, envs.num_envs
         self.mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self.noise = np.zeros((self.count, len(getattr(agent, "noise", ()))), np.float32)
-        self.waiting = Transition(
-            **self.encoder.make_arrays(0)
-        )  # the round's, until they are taken
+        no_steps = (np.zeros(0, kind) for kind in field_types(self.encoder).values())
+        self.waiting = Transition(*no_steps)  # the round's, until they are taken
         self.episodes = np.empty((0, 3))  # those that have ended: step, return and length
         # Gymnasium gives the copies the seeds that follow, which another run may have.
         self._reset(None if seed is None else int(np.random.default_rng(seed).integers(2**31)))

@@ -17,6 +17,7 @@ import numpy as np
 from agents import DQN
 from agents.fused.driver import FusedDriver
 from agents.python_driver import PythonDriver
+from agents.threads import use_one_thread
 from maze_env.env import MazeEnv
 
 TOLERANCE = 1e-5
@@ -78,6 +79,7 @@ def _after_one_step(driver: FusedDriver | PythonDriver) -> list[Any]:
 
 
 def main() -> int:
+    use_one_thread()  # XLA reads its flags when it first compiles.
     agreeing = 0
     for flags in itertools.product((0, 1), repeat=len(SWITCHES)):
         gap = largest_gap(*make_drivers(**switched(flags)))

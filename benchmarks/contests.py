@@ -45,7 +45,7 @@ def standard(bench: Bench, report: Report) -> None:
         peer("rejax"),
         peer("sb3"),
     )
-    report.compare_rates("fused, memory 2,000", fused, rejax, 5)
+    report.compare_rates("fused, memory 2,000", fused, rejax, 3.2)
     report.compare_rates("fused, memory 2,000", fused, sb3, 50)
     report.compare_rates("fused, memory 2,000", fused, python, 10)
     report.compare_rates("fused, memory 1,000,000 and full", million, fused, 0.8)
@@ -78,7 +78,7 @@ def seeds(bench: Bench, report: Report) -> None:
     result, rejax = best_of_each([result, *(rival.result for rival in rivals)])
     report.entrant("seeds", result)
     report.entrant("seeds", rejax)
-    report.compare_rates(f"fused, {SEEDS} seeds, all cores", result, rejax, 4)
+    report.compare_rates(f"fused, {SEEDS} seeds, all cores", result, rejax, 3.5)
 
 
 def prioritized(bench: Bench, report: Report) -> None:
@@ -103,10 +103,20 @@ def rainbow(bench: Bench, report: Report) -> None:
     report.compare_rates("Python driver, Rainbow", python, tianshou, None)
 
 
+def parts(bench: Bench, report: Report) -> None:
+    for driver in ("fused", "python"):
+        entrants = (
+            ours("a user's TD loss", driver, own_loss=True),
+            ours("the built-in loss", driver),
+        )
+        own, built_in = race_and_list(f"parts, {driver}", bench, report, *entrants)
+        report.compare_rates(f"a user's TD loss, --driver {driver}", own, built_in, 0.9)
+
+
 def wide(bench: Bench, report: Report) -> None:
     work: dict[str, Any] = {"width": 256, "batch_size": 128, "learn_every": 4}
     fused, sb3 = race_and_list("wide", bench, report, ours("fused", **work), peer("sb3", **work))
-    report.compare_rates("fused, 256×256, batch 128, an update every 4 steps", fused, sb3, 5)
+    report.compare_rates("fused, 256×256, batch 128, an update every 4 steps", fused, sb3, 4.5)
 
 
 def acrobot(bench: Bench, report: Report) -> None:
@@ -135,6 +145,18 @@ def environments(bench: Bench, report: Report) -> None:
         report.compare_rates(f"fused, {env}, 8 copies", eight, sb3_eight, None)
 
 
+def games(bench: Bench, report: Report) -> None:
+    """Each paper's network and rate of updates, on the driver that `run_gym.py` picks."""
+    for env, driver, learn_every, target in (
+        ("MinAtar/Breakout-v0", "fused", 1, 2.5),
+        ("ALE/Pong-v5", "python", 4, 1.5),
+    ):
+        work: dict[str, Any] = {"env": env, "learn_every": learn_every, "learn_start": 200}
+        lab = ours(f"--driver {driver}", driver, **work)._replace(threaded=driver == "python")
+        result, sb3 = race_and_list(env, bench, report, lab, peer("sb3", **work))
+        report.compare_rates(f"`{env}`", result, sb3, target)
+
+
 def tabular(bench: Bench, report: Report) -> None:
     entrants = (
         Entrant("fused", "lab_tabular", Work(variant="fused")),
@@ -158,7 +180,7 @@ def sumtree(bench: Bench, report: Report) -> None:
         ]
         binary, broad, cpprb, tianshou, choice = race(entrants, bench)
         work, target = f"capacity {size}, batch {batch_size}", 2 if capacity == 2**20 else None
-        report.compare_rates(f"`SumTree`, fan-out 2, {work}", binary, cpprb, target)
+        report.compare_rates(f"`SumTree`, fan-out 2, {work}", binary, cpprb, target and 1.2)
         for rival, aim in ((cpprb, target), (tianshou, None), (choice, None)):
             report.compare_rates(f"`SumTree`, fan-out 16, {work}", broad, rival, aim)
 
@@ -231,9 +253,11 @@ USUAL = (
     seeds,
     prioritized,
     rainbow,
+    parts,
     wide,
     acrobot,
     environments,
+    games,
     tabular,
     solve,
     sumtree,

@@ -11,7 +11,10 @@ DEFAULT_FOLDER = ROOT / ".peers"
 
 # The arguments of each `pip install`, in order.
 PEERS = {
-    "sb3": [["torch==2.13.0", "stable-baselines3==2.9.2", "box2d", "pygame-ce"]],
+    "sb3": [
+        ["torch==2.13.0", "stable-baselines3==2.9.2", "box2d", "pygame-ce"],
+        ["minatar", "ale-py", "opencv-python-headless"],
+    ],
     "tianshou": [["torch==2.13.0", "tianshou==2.1.0"]],
     "rejax": [["rejax==0.1.3"], ["--no-deps", "gymnax==0.0.9"]],
     "cpprb": [["cpprb==11.0.0"]],

@@ -1,6 +1,6 @@
 """How well the defaults and presets learn, over many seeds. Prints the rows of docs/results.md.
 
-python -m benchmarks.learning                 all groups, about an hour on 2 cores
+python -m benchmarks.learning                 all groups, about two hours on 2 cores
 python -m benchmarks.learning small pendulum
 """
 
@@ -43,15 +43,16 @@ class Row(NamedTuple):
 def train(task_type: type[Task], given: Values) -> Values:
     plan = make_plan(task_type, given)
     driver = plan.new_driver()
-    began = time.process_time()
+    began, episodes = time.process_time(), []
     for step in measuring_steps(plan.run.steps, plan.run.eval_every * (task_type is MazeTask)):
-        driver.run(int(step) - driver.agent.steps)
+        episodes.append(driver.run(int(step) - driver.agent.steps))
         if task_type is MazeTask:  # for the steps until it is solved
             plan.task.evaluate(driver.agent, 1)
     seconds = time.process_time() - began
     if given.items() >= BLACKJACK.items():
         return {"exact": blackjack.expected_return(driver.agent), "seconds": seconds}
-    return plan.task.summarize(driver.agent, plan.run.final_episodes) | {"seconds": seconds}
+    summary = plan.task.summarize(driver.agent, plan.run.final_episodes)
+    return summary | {"seconds": seconds, "last_returns": np.vstack(episodes)[-100:, 1]}
 
 
 def seeds(count: int, **given: object) -> list[Values]:
@@ -83,6 +84,11 @@ def returns(runs: list[Values]) -> str:
     return text + (
         f"; ceiling {runs[0]['ceiling_return']:.4g}" if "ceiling_return" in runs[0] else ""
     )
+
+
+def training_returns(runs: list[Values]) -> str:
+    scores = returns([{"greedy_return": run["last_returns"].mean()} for run in runs])
+    return f"last 100 training episodes: {scores}; greedy: {returns(runs)}"
 
 
 def exact_blackjack(runs: list[Values]) -> str:
@@ -191,9 +197,18 @@ def lander() -> Iterator[Row]:
     yield Row("the preset on LunarLander-v3", GymTask, seeds(5, env_id="LunarLander-v3"), returns)
 
 
+def images() -> Iterator[Row]:
+    for maze in ("classic", "dyna"):
+        runs = seeds(10, maze=maze, observation="image")
+        yield Row(f"double on the image of {maze}", MazeTask, runs, solved)
+    for game in ("Breakout", "SpaceInvaders") if find_spec("minatar") else ():
+        runs = seeds(3, env_id=f"MinAtar/{game}-v0", agent="rainbow")
+        yield Row(f"rainbow on MinAtar/{game}-v0", GymTask, runs, training_returns)
+
+
 GROUPS = {
     group.__name__: group
-    for group in (small, medium, public, generated, pendulum, gym, no_preset, lander)
+    for group in (small, medium, public, generated, pendulum, gym, no_preset, lander, images)
 }
 
 

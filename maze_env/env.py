@@ -51,8 +51,11 @@ class MazeEnv(gymnasium.Env[Any, Any]):
         self.mdp = MazeMDP(self.maze, rewards, gamma, slip, reward_noise)
         self.simulator = MazeSimulator(self.mdp, observation, time_limit, random_starts, visits)
 
-        one_hot = self.simulator.one_hot
-        self.observation_space = Discrete(self.maze.states) if one_hot else Box(-1, 1, (2,))
+        one_hot, planes = self.simulator.one_hot, self.simulator.planes
+        numbers: Box[Any] = (
+            Box(-1, 1, (2,)) if planes is None else Box(0, 1, planes.shape, np.bool_)
+        )
+        self.observation_space = Discrete(self.maze.states) if one_hot else numbers
         self.action_space = Discrete(4)
         self.render_mode = render_mode
         self.state, self.elapsed = self.maze.start_state, 0
@@ -75,7 +78,9 @@ class MazeEnv(gymnasium.Env[Any, Any]):
 
     def observe(self, state: Any) -> Any:
         """What the agent sees in `state`, or in each of an array of states."""
-        return state if self.simulator.one_hot else self.simulator.observe(state)
+        if self.simulator.one_hot:
+            return state
+        return self.simulator.observe(state).reshape(np.shape(state) + self.observation_space.shape)
 
     def render(self) -> Any:
         if self.render_mode == "ansi":

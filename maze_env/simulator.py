@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 import scipy
 
-from maze_env.grid import GOAL, MazeError
+from maze_env.grid import GOAL, PIT, WALL, MazeError
 from maze_env.mdp import NORMAL, START, WAY, MazeMDP, take_step
 from maze_env.visits import Visits
+
+OBSERVATIONS = ("coords", "one-hot", "image")
+PLANES = (WALL, PIT, GOAL, None)  # of an image. The last shows the agent.
 
 
 class MazeSimulator:
@@ -21,8 +24,8 @@ class MazeSimulator:
         random_starts: float = 0,
         visits: Visits | None = None,
     ) -> None:
-        if observation not in ("coords", "one-hot"):
-            raise MazeError(f"observation must be coords or one-hot, not {observation!r}")
+        if observation not in OBSERVATIONS:
+            raise MazeError(f"observation must be coords, one-hot or image, not {observation!r}")
         if not (time_limit >= 1 and 0 <= random_starts <= 1):
             raise MazeError("time_limit must be 1 or more, and random_starts from 0 to 1")
         self.mdp, self.time_limit, self.random_starts = mdp, time_limit, random_starts
@@ -32,12 +35,18 @@ class MazeSimulator:
         self.shortest_episode = 1 if random_starts else int(min(as_the_crow_flies, time_limit))
         self._free_states = np.flatnonzero(~maze.terminal)
         self._way_bounds = mdp.chances.cumsum()[:-1]
-        if self.one_hot:
+        self.planes = None
+        if observation == "image":
+            self.planes = np.stack([maze.grid == kind for kind in PLANES], axis=2)
+            seen = np.ravel_multi_index((*maze.cells.T, 3), self.planes.shape)[:, None]
+        elif self.one_hot:
             seen = np.arange(maze.states)[:, None]  # the network looks the number up
         else:  # (agent − goal) / the longer side, column first
             self._goal, self._side = maze.cells[maze.kinds == GOAL][0], max(maze.grid.shape)
             seen = (maze.cells - self._goal)[:, ::-1] / self._side
-        self.observations = seen.astype(np.float32)  # [states, inputs]
+        self.observations = seen.astype(
+            np.float32
+        )  # [states, inputs], or the pixel that is the agent
 
     def draw_randoms(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """[count, 3]: a state for a reset to start in, and a step's way and N(0, 1) noise."""
@@ -57,7 +66,11 @@ class MazeSimulator:
         return xp.asarray(randoms[START], np.int32)
 
     def observe(self, state: Any, xp: Any = np) -> Any:
-        return xp.take(self.observations, state, axis=0)
+        seen = xp.take(self.observations, state, axis=0)
+        if self.planes is None:
+            return seen
+        # A table of all the images would grow with the square of the maze's area.
+        return self.planes.ravel() | xp.equal(np.arange(self.planes.size, dtype=np.float32), seen)
 
     def step(self, state: Any, action: Any, randoms: Any, xp: Any = np) -> tuple[Any, Any, Any]:
         outcomes, way = xp.asanyarray(self.mdp.outcomes), xp.asarray(randoms[WAY], np.int32)
@@ -68,6 +81,9 @@ class MazeSimulator:
         """Count the visits of a compiled loop, from what the agent saw after each step."""
         if self.visits and self.one_hot:
             self.visits.add(observations[:, 0].astype(int))
+        elif self.visits and self.planes is not None:
+            cells = observations[:, len(PLANES) - 1 :: len(PLANES)].argmax(axis=1)
+            self.visits.add(self.mdp.maze.state_at.ravel()[cells])
         elif self.visits:
             rows, columns = (np.rint(observations[:, ::-1] * self._side) + self._goal).astype(int).T
             self.visits.add(self.mdp.maze.state_at[rows, columns])

@@ -227,11 +227,36 @@ class SlideSimulator:
         return state, -xp.abs(state[0]), xp.abs(state[0]) > 1.5
 
 
+class Lights(gymnasium.Env):
+    """A lamp lights up on the left or the right of a picture. Naming its side pays 5."""
+
+    action_space = Discrete(2)
+
+    def __init__(self, in_dict=False):
+        self.in_dict, image = in_dict, Box(0, 255, (7, 8, 3), np.uint8)
+        self.observation_space = Dict(clock=Box(0, 9, (1,)), image=image) if in_dict else image
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.t = 0
+        return self.show(), {}
+
+    def step(self, action):
+        reward, self.t = 5.0 * (action == self.side), self.t + 1
+        return self.show(), reward, self.t == 4, False, {}
+
+    def show(self):
+        image, (row, column) = np.zeros((7, 8, 3), np.uint8), self.np_random.integers((7, 8))
+        image[row, column], self.side = (255, 200, 0), column // 4
+        return {"clock": np.float32([self.t]), "image": image} if self.in_dict else image
+
+
 def broken_wrapper(env):
     raise ValueError("no such key")
 
 
 gymnasium.register("Switches-v0", Switches)
+gymnasium.register("Lights-v0", Lights)
 gymnasium.register("Brittle-v0", Brittle)
 gymnasium.register("Slide-v0", Slide, max_episode_steps=25)
 gymnasium.register("Shifting-v0", lambda: Shifting(Doors()))

@@ -72,7 +72,9 @@ class FusedDriver:
             agent.variables.write_packed(variables)
             if isinstance(agent.memory, PrioritizedReplay):
                 agent.memory.set_priorities(priorities)
-            agent.memory.extend(transitions)
+            agent.memory.extend(
+                transitions._replace(r=agent.settings.reward_to_learn(transitions.r))
+            )
             agent.count_updates(losses[: chunk.updates_until[side.steps - 1]].tolist())
             agent.calibration.fit_if_due(agent.updates)
 
@@ -89,10 +91,10 @@ class FusedDriver:
 
     def _run_loop(self, chunk: Chunk) -> Any:
         loop, memory = self.loop, self.agent.memory
-        inputs = [loop.chunk, loop.memory.arrays, loop.memory.stored_before, loop.packed]
-        inputs += [array.fed for array in loop.memory.priorities]
-        values = [chunk, memory.arrays, memory.stored, self.agent.variables.read_packed()]
-        values += getattr(memory, "priorities", [])
+        inputs = [loop.chunk, loop.memory.fed_arrays, loop.memory.stored_before, loop.packed]
+        inputs += loop.memory.fed_frames + [array.fed for array in loop.memory.priorities]
+        values = [chunk, memory.plain_arrays, memory.stored, self.agent.variables.read_packed()]
+        values += [pool.frames for pool in memory.pools] + getattr(memory, "priorities", [])
         feed_dict = dict(zip(tf.nest.flatten(inputs), tf.nest.flatten(values), strict=True))
         return loop.run(loop.result, feed_dict)
 

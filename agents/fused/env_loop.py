@@ -5,6 +5,7 @@ function stores those steps, learns, and chooses the next actions. They pass one
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,9 +44,11 @@ class Message(NamedTuple):
 
 
 class EnvLoop(FusedLoop):
-    """Set `exchange` before running it: the last actions [copies] → the next message."""
+    """Set `exchange` before running it: the last actions [copies] → the next message,
+    and whether its steps bring an update.
+    """
 
-    exchange: Callable[[np.ndarray], np.ndarray]
+    exchange: Callable[[np.ndarray], tuple[np.ndarray, bool]]
 
     def __init__(self, agent: DQN, copies: int, example: Chunk) -> None:
         self.copies, self._shapes = copies, Message.shapes(agent, copies)
@@ -59,16 +62,27 @@ class EnvLoop(FusedLoop):
     def _build_run(self) -> Any:
         # XLA writes a variable in place, but would copy an argument at each call.
         self._recent, self._losses = (Array(*table).variable for table in self._tables())
-        compiled = tf.function(self._store_learn_and_act, jit_compile=True, autograph=False)
         size = sum(int(np.prod(shape)) for shape in self._shapes)
-        compiled.get_concrete_function(tf.TensorSpec([size], tf.float64))
+
+        def compiled(store: Callable[[Loop, Transition], Loop]) -> Any:
+            body = partial(self._store_and_act, store)
+            function = tf.function(body, jit_compile=True, autograph=False)
+            function.get_concrete_function(tf.TensorSpec([size], tf.float64))
+            return function
+
+        # A call costs time for each variable that it may change, so turns without updates
+        # have a function of their own.
+        learning = compiled(self._store_and_learn)
+        acting = compiled(self._store) if self.settings.learn_every > self.copies else None
 
         def turn(_: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-            numbers = tf.numpy_function(
-                lambda actions: self.exchange(actions), [actions], tf.float64
+            numbers, learns = tf.numpy_function(
+                lambda actions: self.exchange(actions), [actions], [tf.float64, tf.bool]
             )
             numbers.set_shape([size])
-            return compiled(numbers)
+            if not acting:
+                return learning(numbers)
+            return tf.cond(learns, lambda: learning(numbers), lambda: acting(numbers))
 
         def run() -> tuple[Tensor, Tensor, list[Tensor]]:
             self._take_priorities()
@@ -78,16 +92,16 @@ class EnvLoop(FusedLoop):
 
         return tf.function(run, autograph=False)
 
-    def _store_learn_and_act(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
+    def _store_and_act(self, store: Any, numbers: Tensor) -> tuple[Tensor, Tensor]:
         message = Message.within(numbers, self._shapes, tf)
         first, update, steps, states = tf.unstack(tf.cast(message.counts, tf.int32))
 
-        def store_and_learn(loop: Loop) -> Loop:
+        def store_next(loop: Loop) -> Loop:
             row = tf.gather(message.steps, [loop.step - first])
-            return self._store_and_learn(loop, Transition(*(x[0] for x in self.memory.unpack(row))))
+            return store(loop, Transition(*(x[0] for x in self.memory.unpack(row))))
 
         loop = Loop(first, update, self._recent.value(), self._losses.value())
-        loop = while_loop(lambda loop: loop.step < first + steps, store_and_learn, loop)
+        loop = while_loop(lambda loop: loop.step < first + steps, store_next, loop)
         self._recent.assign(loop.recent)
         self._losses.assign(loop.losses)
 

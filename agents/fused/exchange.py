@@ -74,7 +74,7 @@ class Exchange:
             if was_asked_before and self._is_in_call:  # The environment may hang.
                 raise
 
-    def __call__(self, actions: np.ndarray) -> np.ndarray:
+    def __call__(self, actions: np.ndarray) -> tuple[np.ndarray, bool]:
         count = 0
         try:
             self._is_in_call = True
@@ -87,7 +87,7 @@ class Exchange:
         updates = self._updates[self.steps]
         self.message.counts[:] = self.steps, updates, count, self._states
         self.steps += count
-        return self._numbers.copy()
+        return self._numbers.copy(), self._updates[self.steps] > updates
 
     def _step(self, actions: np.ndarray) -> int:
         """Take the actions that were asked for. Returns how many steps it has written."""
@@ -121,7 +121,7 @@ class Exchange:
         message.s[0], message.allowed[0] = self._row, self._allowed
         message.draws[0], noise = next(self._draws)
         if agent.settings.noisy:
-            if agent.settings.noise_per == "step" or agent.episode_begins:
+            if agent.settings.renews_noise(agent.episode_begins):
                 agent.noise = noise
             message.noise[0] = agent.noise
         return 1
@@ -144,7 +144,7 @@ class VectorExchange(Exchange):
             env.step([])
         acting, count = env.acting, len(env.acting)
         draw = self.agent.draws.for_acting(np.full(count, steps))
-        renews = (env.lengths[acting] == 0) | (self.agent.settings.noise_per == "step")
+        renews = self.agent.settings.renews_noise(env.lengths[acting] == 0)
         env.noise[acting[renews]] = draw.noise[renews]
         message.s[:count], message.allowed[:count] = env.s[acting], env.allowed[acting]
         message.draws[:count], message.noise[:count] = np.column_stack(draw[:3]), env.noise[acting]

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from agents import noisy
 from agents.dqn import DQN
-from agents.fused import tensor_ops
+from agents.fused import kernel, tensor_ops
 from agents.fused.gradients import fast_gradients
+from agents.fused.layers import FastLayers
 from agents.fused.memory import PrioritizedTensorReplay, TensorReplay
 from agents.graph import QGraph
+from agents.parts import draw_action
 from agents.plumbing.draws import Acting, Learning
 from agents.plumbing.session import Variables
 from agents.replay import Transition
@@ -61,6 +63,8 @@ class FusedLoop(QGraph):
     It keeps nothing from one chunk to the next, so it serves any agent of the same settings.
     """
 
+    layers_type = FastLayers
+
     def __init__(self, agent: DQN, simulator: Any, example: Chunk) -> None:
         self.simulator, self._example = simulator, example
         super().__init__(agent.net.parts, agent.encoder, 0)
@@ -77,6 +81,7 @@ class FusedLoop(QGraph):
 
     def _build_learning(self) -> None:
         self.net("target_net", self.batch.s, self.noise)  # The nets' variables are made outside.
+        kernel.aim_for_one(self.settings, self.encoder)
         self.copy_op = self.first_copy = tf.no_op()
         memory_type = PrioritizedTensorReplay if self.settings.prioritized else TensorReplay
         self.memory = memory_type(self.settings, self.encoder, self.act)
@@ -111,8 +116,8 @@ class FusedLoop(QGraph):
 
         # choose_action
         s = tf.cast(simulator.observe(episode.state, tensor_ops), self.encoder.dtype)
-        if self.settings.noise_per == "episode":
-            draw = draw._replace(noise=tf.where_v2(episode.elapsed > 0, episode.noise, draw.noise))
+        renews = self.settings.renews_noise(tf.equal(episode.elapsed, 0))
+        draw = draw._replace(noise=tf.where_v2(renews, draw.noise, episode.noise))
         a = self._choose_action(s, allowed, draw)
 
         # env.step
@@ -139,17 +144,19 @@ class FusedLoop(QGraph):
         s, allowed = tf.cast(s, self.encoder.dtype), tf.cast(allowed, tf.float32)
         if self.explore:
             q = self.head.q_values(self.net("eval_net", s[None], draw.noise), self.settings.risk)
-            return self.parts.explore(q, allowed[None], draw.epsilon, draw.uniform)
-        greedy = self.act(s[None], allowed[None], draw.noise)[0]
-        counted = tf.cumsum(tf.cast(allowed, tf.float64))  # Which allowed action is drawn?
-        passed = counted <= tf.floor(draw.uniform * counted[-1])
-        return tf.where_v2(draw.explores, tf.reduce_sum(tf.cast(passed, tf.int32)), greedy)
+            a = self.parts.explore(q, allowed[None], draw.epsilon, draw.uniform)
+        else:
+            greedy = self.act(s[None], allowed[None], draw.noise)[0]
+            a = tf.where_v2(draw.explores, draw_action(allowed, draw.uniform), greedy)
+        return kernel.apart_if_slow(a)
+
+    def _store(self, loop: Loop, step: Transition) -> Loop:
+        self._memory_at(loop).add(step)
+        return loop._replace(step=loop.step + 1, recent=self.memory.recent)
 
     def _store_and_learn(self, loop: Loop, step: Transition) -> Loop:
-        self._memory_at(loop).add(step)
         due = tf.gather(self.chunk.updates_until, loop.step)
-        loop = loop._replace(step=loop.step + 1, recent=self.memory.recent)
-        return while_loop(lambda loop: loop.update < due, self._update, loop)
+        return while_loop(lambda loop: loop.update < due, self._update, self._store(loop, step))
 
     def _update(self, loop: Loop) -> Loop:
         draw, memory = _row(self.chunk.learning, loop.update), self._memory_at(loop)
@@ -162,7 +169,8 @@ class FusedLoop(QGraph):
         updates = self.chunk.updates_before + loop.update + 1
         copy = partial(self.build_target_copy, self.settings.tau)
         tf.cond(tf.equal(updates % self.settings.target_every, 0), copy, tf.no_op)
-        losses = tf.tensor_scatter_nd_update(loop.losses, [[loop.update]], [result.loss])
+        loss = kernel.apart_if_slow(result.loss)
+        losses = tf.tensor_scatter_nd_update(loop.losses, [[loop.update]], [loss])
         return loop._replace(update=loop.update + 1, losses=losses)
 
     def _tables(self) -> list[tuple[Any, tf.DType]]:

@@ -24,7 +24,11 @@ class TensorReplay(Replay):
 
     def __init__(self, settings: Settings, encoder: Encoder, act: Any = None) -> None:
         super().__init__(settings, encoder, act)
-        self.arrays = Transition(*(tf.placeholder(a.dtype, a.shape) for a in self.arrays))
+        self.fed_arrays = Transition(*(tf.placeholder(a.dtype, a.shape) for a in self.plain_arrays))
+        # A pool may grow, and XLA then compiles again.
+        self.fed_frames = [
+            tf.placeholder(pool.frames.dtype, [None, pool.image.frame_size]) for pool in self.pools
+        ]
         self.stored_before = tf.placeholder(tf.int32, [])
 
     @property
@@ -45,14 +49,20 @@ class TensorReplay(Replay):
         age = (self.stored - 1 - slots) % self.capacity
         step = self.stored - self.stored_before - 1 - age  # below 0 if it is from an earlier chunk
         recent = self.unpack(tf.gather(self.recent, tf.maximum(step, 0)))
+        recent = recent._replace(r=self.settings.reward_to_learn(recent.r, tensor_ops))
+        earlier = Transition(*(tf.gather(array, slots) for array in self.fed_arrays))
+        if store := self.frame_store:
+            short_rows = {"s": earlier.s, "s_next": earlier.s_next}
+            rows = {k: store.unpack(v, self.fed_frames, tensor_ops) for k, v in short_rows.items()}
+            earlier = earlier._replace(**rows)
 
         def newest(array: Tensor, values: Tensor) -> Tensor:
             is_recent = tf.reshape(step >= 0, [-1] + [1] * (array.shape.rank - 1))
             dtype = array.dtype if array.dtype.is_floating else tf.float32
-            both = tf.cast(values, dtype), tf.cast(tf.gather(array, slots), dtype)
+            both = tf.cast(values, dtype), tf.cast(array, dtype)
             return tf.cast(tensor_ops.computed_once(tf.where_v2(is_recent, *both)), array.dtype)
 
-        return Transition(*map(newest, self.arrays, recent))
+        return Transition(*map(newest, earlier, recent))
 
     def unpack(self, rows: Tensor) -> Transition:
         return columns_of(rows, self.arrays)

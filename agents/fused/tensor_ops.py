@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from agents.fused import kernel
 from agents.tf1 import Tensor, tf
 
 abs, cos, sin, stack = tf.abs, tf.cos, tf.sin, tf.stack
@@ -15,7 +16,7 @@ maximum, minimum, not_equal, where = tf.maximum, tf.minimum, tf.not_equal, tf.wh
 all, max, min, sum = tf.reduce_all, tf.reduce_max, tf.reduce_min, tf.reduce_sum
 equal, clip, exp, log, sqrt, tanh = tf.equal, tf.clip_by_value, tf.exp, tf.log, tf.sqrt, tf.tanh
 any, floor, sign, arctan2, pi = tf.reduce_any, tf.floor, tf.sign, tf.atan2, np.pi
-concatenate, zeros_like, astype = tf.concat, tf.zeros_like, tf.cast
+concatenate, zeros_like, astype, reshape = tf.concat, tf.zeros_like, tf.cast, tf.reshape
 
 
 def asarray(values: Any, dtype: Any) -> Tensor:
@@ -72,7 +73,16 @@ class Array:
         return tf.gather(self.variable, indices, axis=axis)
 
     def put(self, indices: Tensor, values: Tensor) -> None:
-        self.variable.scatter_nd_update(self._unflatten(indices), values)
+        places = self._unflatten(indices)
+
+        def put_one(i: Tensor) -> list[Tensor]:
+            self.variable.scatter_nd_update(tf.gather(places, [i]), tf.gather(values, [i]))
+            return [i + 1]
+
+        if kernel.is_aimed_for() and indices.shape[0] > 1:
+            tf.while_loop(lambda i: i < indices.shape[0], put_one, [0])
+        else:
+            self.variable.scatter_nd_update(places, values)
 
     def _unflatten(self, indices: Tensor) -> Tensor:
         _, columns = self.shape

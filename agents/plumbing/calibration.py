@@ -10,6 +10,7 @@ import numpy as np
 
 from agents.checkpoint import State
 from agents.graph import QGraph
+from agents.plumbing.images import per_plane
 from agents.plumbing.transfer import OPTIMIZER
 from agents.prioritized import PrioritizedReplay
 from agents.replay import Replay
@@ -19,10 +20,11 @@ SHORTEST_WAIT, LONGEST_WAIT = 256, 2048  # steps between two fits
 UNIT_GROWTH = 4  # the reward unit changes only by this factor or more
 UNDISCOUNTED_STEPS = 1000  # how long an episode is taken to be when γ is 1
 SAMPLED_TARGETS = 256
+VALUES_AT_ONCE = 4_000_000  # of the observations, which the memory may have to unpack
 TAIL = 0.02  # of a target distribution, which may lie outside the support
 NEW_ATOM_LOGIT = -6.0  # relative to the mean logit, for returns that have not occurred before
 LAST_LAYERS = r"(eval|target)_net/(q|value|advantage|direct)/(sigma_)?[wb]"
-HIDDEN_BIASES = r"(eval|target)_net/.*hidden.*/b"
+HIDDEN_BIASES = r"(eval|target)_net/.*(hidden|conv).*/b"
 
 
 class Moments:
@@ -80,10 +82,10 @@ class Calibration:
         return steps + wait - steps % wait
 
     def fit_if_due(self, updates: int) -> None:
-        steps, inputs, paid = self.memory.stored, self.seen["inputs"], self.seen["nonzero_rewards"]
+        steps, paid = self.memory.stored, self.seen["nonzero_rewards"]
         if steps != self.next_fit(steps - 1):
             return
-        was_constant, was_unpaid = inputs.low == inputs.high, paid.count == 0
+        was_constant, was_unpaid = np.equal(*self._input_ranges()), paid.count == 0
         waited = steps - self.steps_seen
         self._read(steps)
         if steps < self.settings.learn_start:
@@ -113,23 +115,43 @@ class Calibration:
 
     def _read(self, steps: int) -> None:
         first, capacity = max(self.steps_seen, steps - self.memory.capacity), self.memory.capacity
-        new, self.steps_seen = self.memory.read(np.arange(first, steps) % capacity), steps
+        slots, arrays, self.steps_seen = (
+            np.arange(first, steps) % capacity,
+            self.memory.arrays,
+            steps,
+        )
         if "centre" in self.scales:
-            self.seen["inputs"].add(new.s)
-        self.seen["step_rewards"].add(new.r[~new.terminated])
-        self.seen["final_rewards"].add(new.r[new.terminated])
-        self.seen["nonzero_rewards"].add(new.r[new.r != 0])
+            for some in np.array_split(slots, len(slots) * arrays.s.shape[1] // VALUES_AT_ONCE + 1):
+                self.seen["inputs"].add(arrays.s[some])
+        r, terminated = arrays.r[slots], arrays.terminated[slots]
+        self.seen["step_rewards"].add(r[~terminated])
+        self.seen["final_rewards"].add(r[terminated])
+        self.seen["nonzero_rewards"].add(r[r != 0])
+
+    def _input_ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        seen, images = self.seen["inputs"], self.net.encoder.images
+        return per_plane(images, seen.low, np.min), per_plane(images, seen.high, np.max)
 
     def _fit_inputs(self, afresh: bool, was_constant: np.ndarray) -> None:
-        """An input that rarely changes gets an eighth of its range, and a constant one gets 1."""
+        """An input that rarely changes gets an eighth of its range, and a constant one gets 1.
+
+        A filter must read every place of a plane alike, so a plane is scaled as one, to [0, 1].
+        """
         seen, now = self.seen["inputs"], self.variables.read("centre|spread")
-        centre = seen.mean if afresh else now["centre"]
-        rms, reach = seen.rms(centre), np.maximum(seen.high - centre, centre - seen.low)
-        fitting = np.where(seen.low < seen.high, np.maximum(rms, (seen.high - seen.low) / 8), 1)
-        widened = np.maximum.reduce([now["spread"], rms / 16, reach / 64])
+        images, (low, high) = self.net.encoder.images, self._input_ranges()
+        is_pixel = np.zeros(len(low), bool)
+        for image in images:
+            is_pixel[image.columns] = True
+        centre = np.where(is_pixel, low, seen.mean) if afresh else now["centre"]
+        rms, reach = seen.rms(centre), np.maximum(high - centre, centre - low)
+        usual = np.where(is_pixel, high - low, np.maximum(rms, (high - low) / 8))
+        fitting = np.where(low < high, usual, 1)
+        widened = np.maximum.reduce(
+            [now["spread"], per_plane(images, rms, np.max) / 16, reach / 64]
+        )
         spread = np.where(afresh | was_constant, fitting, widened)
         self.variables.write({"centre": centre, "spread": spread})
-        if afresh and (seen.low == seen.high).all():
+        if afresh and (low == high).all():
             # The net then sees only zeros, and with biases of 0 no ReLU would get a gradient.
             biases = self.variables.read(HIDDEN_BIASES)
             self.variables.write({name: np.where(b, b, 0.1) for name, b in biases.items()})

@@ -55,8 +55,7 @@ def _inputs(encoder: Encoder) -> tuple[Tensor, Tensor]:
     else:
         is_array = isinstance(space, spaces.Box | spaces.MultiBinary)
         shape = list(space.shape or ()) if is_array else [encoder.inputs]
-        dtype = np.float64 if encoder.dtype == np.float64 else np.float32
-        given = tf.placeholder(dtype, [None, *shape], "observations")
+        given = tf.placeholder(encoder.float_type, [None, *shape], "observations")
         rows = numbers = tf.reshape(given, [-1, encoder.inputs])
     allowed = tf.ones([1, encoder.actions])
     if encoder.mask_columns:

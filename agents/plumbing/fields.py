@@ -82,6 +82,13 @@ CODE = Kind(
     str,
     "MODULE:NAME",
 )
+DEVICE_NAME = re.compile(r"(?:/?device:|/)?(cpu|gpu|[a-z_]+(?=:))(?::(\d\d?))?", re.IGNORECASE)
+DEVICE = Kind(
+    "a TensorFlow device, such as GPU:0 or CPU:1",
+    lambda value: isinstance(value, str) and bool(DEVICE_NAME.fullmatch(value)),
+    lambda value: DEVICE_NAME.sub(lambda name: f"{name[1].upper()}:{int(name[2] or 0)}", value),
+    "TYPE:N",
+)
 WORDS = {"true": True, "false": False}  # in any letter case
 
 

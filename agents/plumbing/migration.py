@@ -39,3 +39,11 @@ def agent_from_format_2(agent: dict[str, Any]) -> None:
         agent["calibration"]["is_inherited"], agent["draws"]["head_start"] = False, 0
         agent["settings"] |= {"optimism": 0.0, "direct_lr": 0.0, "watkins_cut": False, "tau": 1.0}
         agent["settings"] |= {"streams": False, "quantile": False}
+
+
+def agent_from_format_3(agent: dict[str, Any]) -> None:
+    if agent["kind"] == "DQN":
+        agent["settings"]["conv"], agent["memory"]["pools"] = "none", []  # Images were flattened.
+
+
+MIGRATIONS = (agent_from_format_1, agent_from_format_2, agent_from_format_3)

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from agents.plumbing.actions import index_in
 from agents.plumbing.errors import BadSpace
+from agents.plumbing.images import Image, find_images, looks_like_image
 
 Space = spaces.Space[Any]
 
@@ -20,6 +21,11 @@ def leaves(space: Space, name: str = "") -> Iterator[tuple[str, Space]]:
             yield from leaves(part, f"{name}[{_plain(key)!r}]")
     else:
         yield name, space
+
+
+def images_in(space: Space, conv: str) -> list[Image]:
+    describe(space)  # It refuses a space that cannot be flattened.
+    return find_images([part for _, part in leaves(space)], conv)
 
 
 def _with_values(space: Space, value: Any) -> list[tuple[Any, Any]]:
@@ -110,7 +116,8 @@ def describe(space: Space, for_table: bool = False) -> dict[str, Any]:
             return describe(spaces.MultiDiscrete(np.full(space.shape, 2)))
         case spaces.Box() | spaces.MultiBinary():
             wide = {} if np.can_cast(space.dtype, np.float32) else {"wide": True}
-            return {"kind": "Box", "shape": list(space.shape)} | wide
+            pixels = {"pixels": str(space.dtype)} if looks_like_image(space) else {}
+            return {"kind": "Box", "shape": list(space.shape)} | wide | pixels
         case spaces.Tuple():
             return {"kind": "Tuple", "parts": [describe(part, for_table) for part in space.spaces]}
         case spaces.Dict():
@@ -144,6 +151,8 @@ def rebuild(description: dict[str, Any]) -> Space:
             return spaces.MultiDiscrete(
                 description["n"], description.get("dtype", np.int64), start=description["start"]
             )
+        case "Box" if "pixels" in description:
+            return spaces.Box(0, 1, tuple(description["shape"]), description["pixels"])
         case "Box":
             dtype = np.float64 if description.get("wide") else np.float32
             return spaces.Box(-np.inf, np.inf, tuple(description["shape"]), dtype)

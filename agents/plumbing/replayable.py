@@ -5,7 +5,7 @@ episode's actions again from the same random numbers.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy, deepcopy
 from typing import Any
@@ -143,6 +143,15 @@ def in_play(
     env: Env | VectorEnv[Any, Any, Any], agent: Agent, seed: int | None
 ) -> Replayable | Copies:
     return Copies(env, agent, seed) if isinstance(env, VectorEnv) else Replayable(env, agent, seed)
+
+
+def restore(player: Any, episode: State, put_data_back: Callable[[], None]) -> bool:
+    """`player.set_state` plays the episode again, on the saved map, and so changes that data."""
+    if episode.get("rng_before_reset"):  # The first episode goes on with no new reset.
+        put_data_back()
+    is_exact: bool = player.set_state(episode)
+    put_data_back()
+    return is_exact
 
 
 def _copied(value: Any) -> Any:

@@ -20,13 +20,15 @@ class InputScale:
 
     def __init__(self, settings: Settings, encoder: Encoder) -> None:
         self.is_discrete = bool(encoder.states)
+        self.dtype = dtype = encoder.float_type
         self.standardizes = settings.normalize and not self.is_discrete
         if self.standardizes:
-            self.centre = scale_variable("centre", np.zeros(encoder.inputs), encoder.dtype)
-            self.spread = scale_variable("spread", np.ones(encoder.inputs), encoder.dtype)
-            self.limit = scale_variable("input_limit", INPUT_LIMIT, encoder.dtype)
+            self.centre = scale_variable("centre", np.zeros(encoder.inputs), dtype)
+            self.spread = scale_variable("spread", np.ones(encoder.inputs), dtype)
+            self.limit = scale_variable("input_limit", INPUT_LIMIT, dtype)
 
     def __call__(self, s: Tensor) -> Tensor:
         if self.standardizes:
-            s = tf.clip_by_value((s - self.centre) / self.spread, -self.limit, self.limit)
+            s = (tf.cast(s, self.dtype) - self.centre) / self.spread
+            s = tf.clip_by_value(s, -self.limit, self.limit)
         return tf.cast(s[:, 0], tf.int32) if self.is_discrete else tf.cast(s, tf.float32)

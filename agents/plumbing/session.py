@@ -6,18 +6,30 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from agents.plumbing.errors import GraphFailed
+from agents.plumbing.errors import GraphFailed, SettingError
+from agents.plumbing.sizes import size_of
+from agents.plumbing.spaces import Encoder
+from agents.settings import Settings
 from agents.tf1 import Tensor, tf
 
 Values = dict[str, np.ndarray]
 
 
-def make_session() -> tf.Session:
-    # The ops are small, so they run on the calling thread.
-    config = tf.ConfigProto(inter_op_parallelism_threads=-1, device_count={"GPU": 0})
-    # On graphs of this size, Grappler's rewriting costs more time than it saves.
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    return tf.Session(config=config)
+def make_session(settings: Settings | None = None, encoder: Encoder | None = None) -> tf.Session:
+    kind, number = ((settings and settings.device) or "CPU:0").split(":")
+    counts = {"CPU": int(number) + 1, "GPU": 0} if kind == "CPU" else {}
+    # The ops follow each other on the calling thread. Those that a device lacks go to the CPU.
+    config = tf.ConfigProto(
+        inter_op_parallelism_threads=-1, device_count=counts, allow_soft_placement=True
+    )
+    # On a small graph, Grappler's rewriting costs more time than it saves.
+    is_large = settings and encoder and size_of(settings, encoder).is_large
+    config.graph_options.rewrite_options.disable_meta_optimizer = not is_large
+    session = tf.Session(config=config)
+    found = [device.name.rpartition("device:")[2] for device in session.list_devices()]
+    if (wanted := f"{kind}:{number}") not in found:
+        raise SettingError("device", f"{wanted} is not there: TensorFlow has {', '.join(found)}")
+    return session
 
 
 @contextmanager

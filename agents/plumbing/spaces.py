@@ -1,20 +1,23 @@
 """Gymnasium's observations and actions, as the numbers that the agent works on."""
 
 import math
-from typing import Any, NamedTuple
+import re
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from agents.plumbing import observations
 from agents.plumbing.actions import actions_of, index_in
-from agents.plumbing.errors import BadSpace, BadStep, CheckpointError, SettingError
+from agents.plumbing.errors import BadSpace, BadStep, CheckpointError
 
 MOST_INPUTS = 1 << 22  # State numbers are kept as float32, which holds these exactly.
 MOST_REMEMBERED = 1024  # observations that were acted on and have not been stored yet
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
-MOST_MEMORY_BYTES = 16e9
 WIDE = ", 'wide': True"  # in a description, of a Box whose numbers float32 would round
+NUMBER_TYPES = re.compile(
+    rf"{WIDE}|, 'pixels': '\w+'"
+)  # An agent fits spaces that differ in these.
 
 
 class Step(NamedTuple):
@@ -40,7 +43,7 @@ class Encoder:
     A `Discrete` observation stays one number, out of `states`, for the network to look up, and so
     does any observation `for_table`. Any other is flattened as Gymnasium does it. If `precise`, one
     that float32 would round stays in float64, so that a small change on a huge number survives
-    until it is standardised.
+    until it is standardised. One that is an image of bytes, or the like, keeps its type.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class Encoder:
         action_space: spaces.Space[Any],
         precise: bool = False,
         for_table: bool = False,
+        conv: str = "none",
     ) -> None:
         self.observation_space, self.action_space = observation_space, action_space
         self.numbering = numbering = actions_of(action_space)
@@ -71,9 +75,16 @@ class Encoder:
             )
         self.mask_columns = self._find_mask()
         self.has_mask = self.mask_columns is not None
-        self.dtype = np.float64 if precise and WIDE in str(self.description) else np.float32
+        self.float_type = np.float64 if precise and WIDE in str(self.description) else np.float32
+        self.images = observations.images_in(observation_space, conv)
+        own = (image.narrow_type for image in self.images if image.columns == slice(0, self.inputs))
+        self.dtype: Any = next(own, None) or self.float_type
         self._acted_on: dict[int, tuple[Any, np.ndarray]] = {}  # by the observation's id
         self._last_next: tuple[Any, Any] = (None, None)
+
+    @classmethod
+    def for_network(cls, observation_space: Any, action_space: Any, settings: Any) -> Self:
+        return cls(observation_space, action_space, settings.normalize, conv=settings.conv)
 
     def _find_mask(self) -> slice | None:
         """Where a `Dict`'s action_mask lies, among a row's numbers or a state's `choices`."""
@@ -96,12 +107,22 @@ class Encoder:
             if self.states:
                 state = observations.state_number(space, self.choices, observation)
                 return np.array([state], np.float32)
-            row = observations.flatten(space, observation).astype(self.dtype)
+            is_plain = self.images and isinstance(observation, np.ndarray)
+            if is_plain and (observation.shape, observation.dtype) == (space.shape, space.dtype):
+                values = observation.ravel()
+            else:
+                values = observations.flatten(space, observation)
         except (TypeError, ValueError, LookupError, AttributeError) as error:
             raise BadStep(f"the observation does not fit {space}: {error}") from error
+        row = self._in_own_type(values)
         if np.count_nonzero(np.isfinite(row)) < len(row):
             raise BadStep("the observation holds NaN or infinity")
         return row
+
+    def _in_own_type(self, values: np.ndarray) -> np.ndarray:
+        for image in self.images:
+            image.check_values(values)
+        return values.astype(self.dtype)
 
     # Some environments change their one observation array in place, so that by the time a
     # step is stored, `s` has turned into `s_next`.
@@ -149,10 +170,10 @@ class Encoder:
                 indices = given - space.start
                 if np.all((indices >= 0) & (indices < space.n)):
                     return indices.astype(np.float32)[:, None]
-            elif isinstance(space, spaces.Box) and given.dtype.kind in "fiu":
-                rows = given.astype(self.dtype)
+            elif isinstance(space, spaces.Box) and given.dtype.kind in "bfiu":
+                rows = self._in_own_type(given.reshape(-1, self.inputs))
                 if np.isfinite(rows).all():
-                    return rows.reshape(-1, self.inputs)
+                    return rows
         return np.reshape([self.encode(s) for s in given], (-1, self.inputs))
 
     def allowed(self, action_mask: Any, row: np.ndarray) -> np.ndarray:
@@ -180,18 +201,8 @@ class Encoder:
         pairs = zip(masks, rows, strict=True)
         return np.reshape([self.allowed(*pair) for pair in pairs], (-1, self.actions))
 
-    def make_arrays(self, count: int) -> dict[str, np.ndarray]:
-        """Room for `count` transitions, by field."""
-        row, mask = np.dtype((self.dtype, (self.inputs,))), np.dtype((np.float32, (self.actions,)))
-        types = {"s": row, "a": np.dtype(np.int32), "r": np.dtype(np.float32), "s_next": row}
-        types |= {"terminated": np.dtype(bool), "ended": np.dtype(bool), "allowed_next": mask}
-        types["next_at"] = np.dtype(np.int32)
-        if count * sum(kind.itemsize for kind in types.values()) > MOST_MEMORY_BYTES:
-            raise SettingError("memory", f"of {count:,} would pass the limit of 16 GB here")
-        return {name: aligned_zeros((count, *t.shape), t.base) for name, t in types.items()}
-
     def check_same(self, description: list[dict[str, Any]]) -> None:
-        if str(description).replace(WIDE, "") != str(self.description).replace(WIDE, ""):
+        if NUMBER_TYPES.sub("", str(description)) != NUMBER_TYPES.sub("", str(self.description)):
             raise CheckpointError("the saved agent was trained on other observations or actions")
 
 

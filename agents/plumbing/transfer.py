@@ -11,15 +11,19 @@ import numpy as np
 from agents.checkpoint import State
 from agents.plumbing.errors import CheckpointError, SettingError
 from agents.plumbing.naming import named_parts
+from agents.plumbing.storage import only_slots
 
 OPTIMIZER = r"train/.*|.*/(Adam|RMSProp)(_1)?"
 WEIGHTS = f"(?!({OPTIMIZER})$).*"  # both nets, and the scales
 
 
 def settings_of(saved: State) -> State:
-    """An agent saves no name of any code. One that is there all the same is never imported."""
-    named = named_parts(saved["settings"])
-    return {name: value for name, value in saved["settings"].items() if name not in named}
+    """An agent saves no name of any code. One that is there all the same is never imported.
+
+    Its device is left out too, since this machine may not have it.
+    """
+    left_out = {"device", *named_parts(saved["settings"])}
+    return {name: value for name, value in saved["settings"].items() if name not in left_out}
 
 
 def form_of(saved: State) -> State:
@@ -27,7 +31,7 @@ def form_of(saved: State) -> State:
     settings, is_discrete = saved["settings"], saved["spaces"][0]["kind"] == "Discrete"
     if saved["kind"] != "DQN":
         return {"double": settings["double"]}
-    names = ["hidden", "dueling", "noisy", "distributional", "quantile", "optimism"]
+    names = ["hidden", "conv", "dueling", "noisy", "distributional", "quantile", "optimism"]
     names += ["centred", "streams"] * settings["dueling"] + [
         "direct_lr" if is_discrete else "normalize"
     ]
@@ -89,7 +93,7 @@ def with_newest(saved: State, most: int) -> State:
     calibration["steps_seen"] = max(calibration["steps_seen"] - forgotten, 0)
     return saved | {
         "steps": count,
-        "memory": {"stored": count, "arrays": [each[slots] for each in saved["memory"]["arrays"]]},
+        "memory": only_slots(saved["memory"], slots),
         "draws": saved["draws"] | {"head_start": saved["draws"]["head_start"] + forgotten},
         "calibration": calibration,
     }

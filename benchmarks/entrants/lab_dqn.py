@@ -1,9 +1,12 @@
 """This project's DQN: on the fused driver, on the Python driver, or in a user's own loop."""
 
 # ruff: noqa: E402
-from agents.threads import use_one_thread
+from agents.threads import suit_a_large_network, use_one_thread
+from benchmarks.entrants import protocol
 
 use_one_thread()  # before TensorFlow is imported, as in the runners
+if protocol.given_work().game == "ALE":
+    suit_a_large_network()
 
 from typing import Any
 
@@ -12,10 +15,14 @@ import gymnasium
 from agents import DQN
 from agents.fused.driver import FusedDriver
 from agents.python_driver import PythonDriver
+from agents.replay import Batch
 from agents.settings import VARIANTS
-from benchmarks.entrants import protocol
+from agents.targets import double_target, pick
+from agents.tf1 import Tensor, tf
 from benchmarks.entrants.protocol import Advance, Work
 from dqn_lab.cartpole import CartPoleSimulator
+from dqn_lab.tasks.gym import envs
+from dqn_lab.tasks.gym.options import GymOptions
 from maze_env.env import MazeEnv
 from maze_env.generator import generate
 
@@ -36,23 +43,30 @@ class OwnLoop:
             self.s = self.env.reset()[0] if terminated or truncated else s_next
 
 
+def td_loss(batch: Batch, eval_net: Any, target_net: Any) -> tuple[Tensor, Tensor]:
+    """The built-in loss, as a user would write it."""
+    y = double_target(batch, eval_net(batch.s_next), target_net(batch.s_next))
+    error = y - pick(eval_net(batch.s), batch.a)
+    return tf.square(error), error
+
+
 def make_env(name: str) -> gymnasium.Env[Any, Any]:
     """A Gymnasium environment or, for `maze-N`, a random maze of N×N cells."""
     if name.startswith("maze-"):
         side = int(name.removeprefix("maze-"))
         return MazeEnv(generate(side, side, seed=0), observation="one-hot")
-    return gymnasium.make(name)
+    return envs.make_env(GymOptions(env_id=name), 0) if "/" in name else gymnasium.make(name)
 
 
 def prepare(work: Work) -> Advance:
     env = make_env(work.env)
     switches: dict[str, Any] = VARIANTS[work.agent] | {"double": True, "alpha": protocol.ALPHA}
+    switches |= {} if work.game else {"hidden": (work.width, work.width)}
     epsilon = 0.0 if work.agent == "rainbow" else protocol.EPSILON
     agent = DQN(
         env.observation_space,
         env.action_space,
         seed=0,
-        hidden=(work.width, work.width),
         batch_size=work.batch_size,
         learn_every=work.learn_every,
         memory=work.memory,
@@ -64,9 +78,10 @@ def prepare(work: Work) -> Advance:
         epsilon_start=epsilon,
         atoms=protocol.ATOMS,
         support=protocol.SUPPORT,
-        normalize=False,  # as in the peers
+        normalize=work.game == "ALE",  # as in the peers
         scale_rewards=False,
         streams=False,
+        loss=td_loss if work.own_loss else "mse",
         **switches,
     )
     driver: FusedDriver | PythonDriver | OwnLoop

@@ -26,6 +26,16 @@ class Work(NamedTuple):
     variant: str = ""  # which of its interfaces an entrant uses
     threads: int = 1
     envs: int = 1
+    own_loss: bool = False
+
+    @property
+    def game(self) -> str:
+        """MinAtar or ALE, whose papers' networks take the place of `width`."""
+        return self.env.rpartition("/")[0]
+
+
+def given_work() -> Work:
+    return Work(*json.loads(sys.argv[1]))
 
 
 # Takes that many steps, and returns the library's own counts of steps and updates so far.
@@ -41,7 +51,7 @@ def serve(prepare: Callable[[Work], Advance]) -> None:
 
     sys.path.append(str(CASES))
     answer()  # the imports are done
-    advance = prepare(Work(*json.loads(sys.argv[1])))
+    advance = prepare(given_work())
     steps, updates = advance(0)
     answer()
     for line in sys.stdin:

@@ -78,6 +78,8 @@ class _Update:
         if encoder.states:
             s, s_next = s[:, 0].astype(int), s_next[:, 0].astype(int)
         columns = {"slot": self.slots, "s": s, "a": batch.a, "r": batch.r, "s'": s_next}
+        if encoder.images:  # A few of their pixels would say nothing.
+            columns |= {name: ["picture"] * BATCH_SIZE for name in ("s", "s'")}
         columns["discount"] = batch.discount
         if not batch.allowed_next.all():
             columns["allowed at s'"] = batch.allowed_next.astype(int)

@@ -21,6 +21,7 @@ from PIL import Image
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
 MOST_POINTS = 4000  # on one curve
+SMALLEST_GIF = 320  # pixels
 TITLE_LETTERS_PER_INCH = 8.8
 # Matplotlib's own font has no Chinese, Japanese or Korean. Each system has some of these.
 CJK_FONTS = {
@@ -59,11 +60,17 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def save_gif(frames: Iterable[np.ndarray], folder: Path, seconds_each: float) -> None:
-    images = [
-        Image.fromarray(frame).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
-        for frame in frames
-    ]
+    images = [_as_picture(frame).quantize(64, Image.Quantize.FASTOCTREE) for frame in frames]
     write_gif(images, folder / "policy.gif", [seconds_each] * len(images))
+
+
+def _as_picture(frame: np.ndarray) -> Image.Image:
+    """Floats go from 0 to 1, unless they go higher. A tiny frame is enlarged."""
+    if frame.dtype.kind in "fb" and frame.max() <= 1:
+        frame = 255 * frame
+    image = Image.fromarray(frame.clip(0, 255).astype(np.uint8)).convert("RGB")
+    times = max(SMALLEST_GIF // max(image.size), 1)
+    return image.resize((times * image.width, times * image.height), Image.Resampling.NEAREST)
 
 
 def write_gif(images: list[Image.Image], path: Path, seconds: list[float]) -> None:
@@ -151,9 +158,10 @@ def distributions(axes: Axes, agent: Any, observation: Any, action_names: Iterab
 
 
 def _quantiles(axes: Axes, quantiles: np.ndarray, action_names: Iterable[str]) -> None:
-    levels = (np.arange(quantiles.shape[1]) + 0.5) / quantiles.shape[1]
+    from agents.quantile import levels  # It imports TensorFlow, which a table's report does not.
+
     for index, (name, returns) in enumerate(zip(action_names, quantiles, strict=True)):
-        axes.plot(levels, returns, label=name, **line_style(index))
+        axes.plot(levels(len(returns)), returns, label=name, **line_style(index))
     axes.set(title="Return quantiles at the start", xlabel="level τ", ylabel="discounted return")
     if len(quantiles) <= 12:
         axes.legend(title="action")

@@ -3,15 +3,17 @@
 import logging
 import threading
 from dataclasses import asdict
-from itertools import pairwise
 from typing import Any
 
 import agents
 from agents.interfaces import Agent, Driver
+from agents.plumbing import storage
 from agents.plumbing.errors import NoCompiler
+from agents.plumbing.sizes import size_of
 from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
 from agents.tabular_settings import MOST_ENTRIES, TabularSettings
+from agents.threads import suit_a_large_network
 from dqn_lab.errors import UsageError, tell
 from dqn_lab.lazy import explain_network, explain_table
 from dqn_lab.tasks.task import Task
@@ -32,14 +34,22 @@ class NetworkLearner:
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
         return agent_type
 
-    def check_size(self, settings: Settings, encoder: Encoder) -> None:
-        atoms = settings.atoms if settings.distributional or settings.quantile else 1
-        widths = (encoder.states or encoder.inputs, *settings.hidden, encoder.actions * atoms)
-        weights = sum(rows * columns for rows, columns in pairwise(widths))
-        _limit("the network (--hidden)", weights, MOST_WEIGHTS, "weights")
-        batch_values = settings.batch_size * max(encoder.inputs, atoms**2, *widths[1:])
+    def encoder(self, task: Task, settings: Settings) -> Encoder:
+        return Encoder.for_network(*task.spaces(), settings)
+
+    def suits_python_driver(self, task: Task, settings: Settings) -> bool:
+        """TensorFlow's own kernels beat XLA's on a large network, and replay stays on the CPU."""
+        return bool(settings.device) or size_of(settings, self.encoder(task, settings)).is_large
+
+    def prepare(self, settings: Settings, encoder: Encoder) -> None:
+        """Refuse what is too large, and give all cores to what is large."""
+        size, flags = size_of(settings, encoder), "--conv, " * bool(encoder.images) + "--hidden"
+        _limit(f"the network ({flags})", size.weights, MOST_WEIGHTS, "weights")
+        batch_values = settings.batch_size * size.widest
         _limit("an update (--batch-size)", batch_values, MOST_BATCH_VALUES, "values")
-        encoder.make_arrays(settings.memory)  # This has a limit of its own.
+        storage.check_size(encoder, settings.memory)
+        if size.is_large:
+            suit_a_large_network()
 
     def fused_driver(self, agent: Any, task: Task, env: Any, seed: int) -> Driver | None:
         key = (
@@ -75,7 +85,13 @@ class TableLearner:
     def agent_type(self) -> type["agents.TabularAgent"]:
         return agents.TabularAgent
 
-    def check_size(self, settings: TabularSettings, encoder: Encoder) -> None:
+    def encoder(self, task: Task, settings: TabularSettings) -> Encoder:
+        return Encoder(*task.spaces(), for_table=True)
+
+    def suits_python_driver(self, task: Task, settings: TabularSettings) -> bool:
+        return False
+
+    def prepare(self, settings: TabularSettings, encoder: Encoder) -> None:
         _limit("the table", (encoder.states or 0) * encoder.actions, MOST_ENTRIES, "entries")
 
     def fused_driver(self, agent: Any, task: Task, env: Any, seed: int) -> Driver | None:

@@ -6,6 +6,7 @@ from dqn_lab.tasks.task import Values
 CAME_WITH: dict[int, Values] = {
     2: {"scale_rewards": False},
     3: {"optimism": 0.0, "direct_lr": 0.0, "watkins_cut": False, "streams": False},
+    4: {"conv": "none"},
 }
 
 
@@ -13,6 +14,8 @@ def settings_from(version: int, config: Values) -> Values:
     for later, settings in CAME_WITH.items():
         if version < later and "hidden" in config:
             config = config | settings
+    if version < 4 and config.get("env_id"):  # A game was taken as Gymnasium makes it.
+        config = config | {"preprocess": False}
     return config
 
 

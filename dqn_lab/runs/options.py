@@ -61,5 +61,5 @@ class RunOptions(Checked):
 # These do not shape what is learned, so a resumed run may change them.
 CHANGEABLE = {
     "steps", "episodes", "eval_every", "eval_episodes", "final_episodes", "stop_at",
-    "checkpoint_every", "pictures", "picture_format", "tensorboard",
+    "checkpoint_every", "pictures", "picture_format", "tensorboard", "device",
 }  # fmt: skip

@@ -12,7 +12,9 @@ from agents.interfaces import Agent, Driver
 from agents.plumbing import transfer
 from agents.plumbing.errors import SettingError
 from agents.plumbing.fields import check_value
+from agents.plumbing.images import has_sides
 from agents.plumbing.naming import named_parts
+from agents.plumbing.observations import leaves
 from agents.plumbing.spaces import Encoder
 from agents.settings import SWITCHES
 from agents.tabular_settings import TABULAR_VARIANTS
@@ -51,8 +53,7 @@ class Plan:
 
     @property
     def encoder(self) -> Encoder:
-        for_table = self.learner.name == "tabular"
-        return Encoder(*self.task.spaces(), precise=not for_table, for_table=for_table)
+        return self.learner.encoder(self.task, self.settings)
 
     def code_to_name(self) -> list[str]:
         return [word for words in self.task.code_to_name(self.config()).values() for word in words]
@@ -77,6 +78,7 @@ class Plan:
     def idle_settings(self) -> dict[str, str]:
         """The settings that have no effect on this run, each with what it needs to have one."""
         values = self.config() | self.task.facts()
+        values["has_sides"] = any(has_sides(part) for _, part in leaves(self.task.spaces()[0]))
         declared = _fields(type(self.task), type(self.settings))
         needs = {name: field.metadata["needs"] for name, field in declared.items()}
         return {name: need.what for name, need in needs.items() if need and not need.holds(values)}
@@ -123,11 +125,12 @@ def make_plan(
     for name, value in asdict(plan.settings).items():
         if isinstance(value, float) and abs(value) > LARGEST_NUMBER:
             raise SettingError(name, f"of {value:g} is past the limit of {LARGEST_NUMBER:g}")
+    plan.learner.prepare(plan.settings, plan.encoder)
     task.check_learner(plan.learner.name, run.driver)
-    plan.learner.check_size(plan.settings, plan.encoder)
     if source:
         source.check_fit(plan.settings, plan.encoder)
-    if named_parts(plan.config()):  # Most mistakes in them show when the graph is built.
+    # Most mistakes in a user's parts show when the graph is built, and so does a missing device.
+    if named_parts(plan.config()) or plan.config().get("device"):
         agent = plan.learner.agent_type(*task.spaces(), **plan.agent_settings)
         if source:
             transfer.check_weights(agent, source.state)
@@ -152,6 +155,7 @@ def resolve(
     preset_name, preset = _preset(task, chosen.get("preset"), learner.name)
     if "agent" in chosen:
         preset = {name: preset[name] for name in preset.keys() - {*SWITCHES}}
+    preset |= preset.pop("agents", {}).get(agent, {})
     along_the_way, at_the_end = task.eval_episodes
     values = Resolver(
         default={name: field.default for name, field in declared.items()},
@@ -171,9 +175,11 @@ def resolve(
         flag=given,
     )
     task.configure(values)
+    settings = build(learner.settings_type, values)
+    if learner.suits_python_driver(task, settings):
+        values.layers["task"]["driver"] = "python"
     sources = {name: values.resolve(name)[1] for name in values}
     sources |= {name: saved_sources.get(name, "saved") for name in saved.keys() - given.keys()}
-    settings = build(learner.settings_type, values)
     return Plan(task, build(RunOptions, values), learner, settings, sources)
 
 
@@ -215,13 +221,22 @@ def _learn_start(values: Resolver) -> Any:
     return steps // 10 if wait > 0.7 * steps else NO_OPINION
 
 
+def _eval_every(values: Resolver) -> Any:
+    return values.layers["preset"].get("eval_every", max(values["steps"] // EVALUATIONS, 1))
+
+
+def _target_every(values: Resolver) -> Any:
+    """With --tau, the settings' own default holds, and no preset's."""
+    return None if values.layers["flag"].get("tau", 1) < 1 else NO_OPINION
+
+
 RULES: Values = {
     "horizon": lambda values: values["steps"],
-    "eval_every": lambda values: max(values["steps"] // EVALUATIONS, 1),
+    "eval_every": _eval_every,
     "final_episodes": lambda values: values.layers["flag"].get("eval_episodes", NO_OPINION),
     "epsilon": lambda values: 0.0 if values.get("noisy") else NO_OPINION,  # the noise explores
     "epsilon_start": _epsilon_start,
     "learn_start": _learn_start,
     "distributional": lambda values: False if values["quantile"] else NO_OPINION,
-    "target_every": lambda values: 1 if values.layers["flag"].get("tau", 1) < 1 else NO_OPINION,
+    "target_every": _target_every,
 }

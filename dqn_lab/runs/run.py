@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar, cast
 
@@ -21,6 +22,7 @@ from agents import checkpoint
 from agents.interfaces import Driver
 from agents.plumbing import transfer
 from agents.plumbing.errors import Diverged
+from agents.plumbing.replayable import restore
 from dqn_lab.errors import FAILURES, advice_to_resume, reading, tell, writing
 from dqn_lab.runs.best import Best
 from dqn_lab.runs.folder import RunFolder, full_config
@@ -101,12 +103,7 @@ class Run(Generic[T]):
         self._setup_seconds = time.perf_counter() - self._began
 
     def _restore_environment(self, driver: Driver, saved: Values) -> bool:
-        """The driver plays the episode again, on the saved map, and so changes the saved data."""
-        if saved["driver"].get("rng_before_reset"):  # The first episode goes on with no new reset.
-            self.task.set_state(saved.get("task", []))
-        is_exact = driver.set_state(saved["driver"])
-        self.task.set_state(saved.get("task", []))
-        return is_exact
+        return restore(driver, saved["driver"], partial(self.task.set_state, saved.get("task", [])))
 
     def chunks(self) -> Iterator[int]:
         """Counts of steps that add up to the budget. Each ends where something is due."""

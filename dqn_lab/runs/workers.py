@@ -59,7 +59,7 @@ def run_jobs(
 
 
 def _attempt(job: Job) -> Any:
-    use_one_thread()
+    use_one_thread(shares_cores=True)
     try:
         return job()
     except KeyboardInterrupt:  # the job has saved itself; the worker must not take another

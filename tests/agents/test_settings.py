@@ -53,7 +53,7 @@ def test_a_misspelt_setting_is_not_ignored():
 
 
 def test_a_memory_too_large_is_refused_before_it_is_made():
-    with pytest.raises(SettingError, match="memory of 100,000,000 would pass the limit"):
+    with pytest.raises(SettingError, match=r"memory of 100,000,000 would take 802\.2 GB"):
         Replay(Settings(memory=10**8), Encoder(Box(0, 1, (1000,)), Discrete(2)))
 
 

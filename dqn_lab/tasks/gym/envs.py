@@ -12,13 +12,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
-from gymnasium.wrappers import TransformAction
+from gymnasium.wrappers import FrameStackObservation, TransformAction
 
-from agents.plumbing.errors import BadSpace, BadStep
+from agents.plumbing.errors import BadSpace, BadStep, SettingError
 from agents.plumbing.naming import search_current_folder
+from agents.plumbing.observations import leaves
 from agents.plumbing.replayable import Env
 from agents.plumbing.spaces import Encoder, check_reward
 from dqn_lab.errors import RunFailed, UsageError, describe
+from dqn_lab.tasks.gym import games
 from dqn_lab.tasks.gym.options import GymOptions
 from dqn_lab.tasks.gym.seeding import Seeded, seeded
 
@@ -45,6 +47,7 @@ def make_env(options: GymOptions, seed: int, **more_arguments: Any) -> Env:
         "max_episode_steps": options.time_limit,
         "disable_env_checker": True,
     } | (options.env_arg or {})
+    arguments |= more_arguments
     try:
         with warnings.catch_warnings(action="ignore"):
             # Importing a wrapper may be what registers the environment.
@@ -52,8 +55,13 @@ def make_env(options: GymOptions, seed: int, **more_arguments: Any) -> Env:
             if module:
                 with seeded(0):
                     import_module(module)
+            if family := games.family_of(options.env_id):
+                games.register(family)
             with seeded(seed):
-                env = gymnasium.make(options.env_id, **arguments | more_arguments)
+                if family and options.preprocess:
+                    env = games.make_game(family, options.env_id, arguments)
+                else:
+                    env = gymnasium.make(options.env_id, **arguments)
                 for name, wrapper in wrappers:
                     env = _wrap(env, name, wrapper)
         actions, _ = env.action_space, env.observation_space
@@ -63,7 +71,7 @@ def make_env(options: GymOptions, seed: int, **more_arguments: Any) -> Env:
         if "must inherit from the gymnasium.Env" in str(error) or "`gym.Env`" in str(error):
             raise UsageError(OLD_INTERFACE) from error
         raise UsageError(f"cannot make {options.env_id}: {describe(error)}") from error
-    env = Seeded(_Reporting(env))
+    env = Seeded(_Reporting(_stacked(env, options.frame_stack)))
     return _with_binned_actions(env, options.action_bins) if isinstance(actions, Box) else env
 
 
@@ -97,6 +105,14 @@ def _wrap(env: Env, name: str, wrapper: Any) -> Env:
     if not isinstance(wrapped, gymnasium.Env):
         raise UsageError(f"--wrapper {name} gave a {type(wrapped).__name__}, not an environment")
     return wrapped
+
+
+def _stacked(env: Env, frames: int) -> Env:
+    if frames == 1:
+        return env
+    if "['action_mask']" in dict(leaves(env.observation_space)):
+        raise SettingError("frame_stack", "would stack the observation's action_mask too")
+    return FrameStackObservation(env, frames)
 
 
 def _with_binned_actions(env: Env, bins: int) -> Env:

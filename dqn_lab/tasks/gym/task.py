@@ -11,14 +11,18 @@ from typing import Any
 
 import gymnasium
 from gymnasium.spaces import Box
+from gymnasium.wrappers import FrameStackObservation
 
 import agents
 from agents.interfaces import Agent, Simulator
+from agents.plumbing.images import usual_hidden
+from agents.plumbing.observations import images_in
 from agents.plumbing.replayable import Env, layers
 from agents.plumbing.spaces import Encoder
+from agents.plumbing.storage import bytes_per_transition
 from dqn_lab.cartpole import CartPoleSimulator
 from dqn_lab.errors import UsageError
-from dqn_lab.tasks.gym import scoring
+from dqn_lab.tasks.gym import games, scoring
 from dqn_lab.tasks.gym.copies import Copies, freeze, spare_envs, try_copies
 from dqn_lab.tasks.gym.envs import check_arguments, make_env, try_one_step
 from dqn_lab.tasks.gym.options import GymOptions
@@ -40,6 +44,7 @@ NETWORK_DEFAULTS: Values = {
     "explore_share": 0.3,
     "learn_start": lambda values: min(1000, values["steps"] // 10),
 }
+FOR_PICTURES = {"batch_size": 32}
 TABLE_DEFAULTS = {
     "steps": 500_000,
     "lr": 0.5,
@@ -47,7 +52,7 @@ TABLE_DEFAULTS = {
     "epsilon_start": 1.0,
     "epsilon": 0.1,
 }
-MEMORY_VALUES = 125_000_000  # observation values in a default memory, which then takes 1 GB
+MEMORY_BYTES = 1e9  # that a default memory takes at most
 CARTPOLE = "gymnasium.envs.classic_control.cartpole:CartPoleEnv"
 
 
@@ -72,6 +77,8 @@ class GymTask(Task):
             self.encoder, self.spec = Encoder(env.observation_space, env.action_space), env.spec
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
             self.box_actions = any(isinstance(e.action_space, Box) for e in layers(env))
+            stacks = (e.env for e in layers(env) if isinstance(e, FrameStackObservation))
+            self._one_frame = next(stacks, env).observation_space
             self._snapshots = Snapshots(env)
             self._own_simulator = getattr(env.unwrapped, "simulator", None)
             try_one_step(env, self.encoder)
@@ -80,8 +87,13 @@ class GymTask(Task):
         self.title = module + colon + self.spec.id  # with its version, if that was left out
         entry_point, registered = str(self.spec.entry_point), gymnasium.spec(self.spec.id)
         self.preset_group = self.spec.id if entry_point.startswith("gymnasium.") else ""
+        if (family := games.family_of(self.title)) and self.options.preprocess:
+            self.preset_group = family.name
         self.time_limit = self.spec.max_episode_steps or 0
-        self._is_wrapped = bool(registered.additional_wrappers or self.options.wrapper)
+        is_stacked = self.options.frame_stack > 1
+        self._is_wrapped = bool(
+            registered.additional_wrappers or self.options.wrapper or is_stacked
+        )
         self._is_cartpole = entry_point == CARTPOLE and self.time_limit > 0 and not self.spec.kwargs
 
     @classmethod
@@ -98,11 +110,17 @@ class GymTask(Task):
         return code | super().code_to_name(saved)
 
     def defaults(self, chosen: Values) -> dict[str, Values]:
-        memory = min(100_000, MEMORY_VALUES // self.encoder.inputs)
+        # A stack of plain vectors is no picture.
+        is_flat = self.options.frame_stack > 1 and not images_in(self._one_frame, "auto")
+        conv = chosen.get("conv", "none" if is_flat else "auto")
+        encoder = Encoder(*self.spaces(), conv=conv)
+        memory = min(100_000, int(MEMORY_BYTES / bytes_per_transition(encoder)))
         # Copies that share the global generators could not be brought back in one process.
         apart = {"processes": self.options.envs > 1 and self.copies is Copies.ONE_AT_A_TIME}
-        network = NETWORK_DEFAULTS | {"memory": memory}
-        return {"network": network | apart, "tabular": TABLE_DEFAULTS | apart}
+        shared = apart | {"frame_stack": self.options.frame_stack}
+        network = NETWORK_DEFAULTS | {"memory": memory, "conv": conv}
+        network |= usual_hidden(encoder.images, conv) | (FOR_PICTURES if encoder.images else {})
+        return {"network": network | shared, "tabular": TABLE_DEFAULTS | shared}
 
     def configure(self, values: Mapping[str, Any]) -> None:
         super().configure(values)
@@ -179,7 +197,8 @@ class GymTask(Task):
         return simulator
 
     def facts_for_export(self) -> Values:
-        facts = {"environment": self.title, "wrappers": self.options.wrapper or ()}
+        facts: Values = {"environment": self.title, "wrappers": self.options.wrapper or ()}
+        facts |= {"frame_stack": self.options.frame_stack}
         bins = range(self.options.action_bins * self.box_actions)
         return facts | ({"box_actions": [self.env.action(n) for n in bins]} if bins else {})  # type: ignore[attr-defined]
 

@@ -12,7 +12,7 @@ import gymnasium
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
 
 from agents.plumbing.episodes import EpisodeLog
-from agents.plumbing.replayable import Env, Recorded
+from agents.plumbing.replayable import Env, Recorded, restore
 from agents.plumbing.spaces import Encoder
 from dqn_lab.errors import FAILURES, REFUSALS, RunFailed, describe
 from dqn_lab.tasks.gym.envs import make_env
@@ -104,10 +104,8 @@ class _Copy(Recorded):
 
     @saved_state.setter
     def saved_state(self, state: Values) -> None:
-        if state["episode"]["rng_before_reset"]:  # The first episode goes on with no new reset.
-            self._snapshots.put_back(self.env, state["data"], self._with_core)
-        self.is_exact = self.set_state(state["episode"])
-        self._snapshots.put_back(self.env, state["data"], self._with_core)
+        put_data_back = partial(self._snapshots.put_back, self.env, state["data"], self._with_core)
+        self.is_exact = restore(self, state["episode"], put_data_back)
 
 
 class _Unmade(gymnasium.Env[Any, Any]):

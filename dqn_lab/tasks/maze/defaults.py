@@ -13,13 +13,20 @@ SMALL = 16  # states
 MOST_PAID = 1.0  # No maze has a higher return, so values that begin here are optimistic.
 
 
-def network_defaults(mdp: MazeMDP) -> Values:
+def network_defaults(mdp: MazeMDP, as_image: bool = False) -> Values:
     # A maze's inputs and rewards are of a handy size as they are.
     shared = {"observation": "one-hot", "normalize": False, "scale_rewards": False}
     shared |= {"optimism": MOST_PAID, "watkins_cut": True, "lr_decay": 0.02}
-    if mdp.maze.states > SMALL or mdp.rewards.step != 0:
-        return shared | _for_large_maze(mdp)
-    return shared | _for_small_maze(mdp)
+    is_large = mdp.maze.states > SMALL or mdp.rewards.step != 0
+    by_size = _for_large_maze(mdp) if is_large else _for_small_maze(mdp)
+    if as_image and is_large:  # With no direct path, values take longer to settle.
+        by_size |= {"steps": 2 * by_size["steps"], "batch_size": 64}
+    return shared | by_size | (_for_image(mdp) if as_image else {})
+
+
+def _for_image(mdp: MazeMDP) -> Values:
+    """MinAtar's network, also on a large maze, in which a stride would blur the cells."""
+    return {"conv": f"16x{min(3, *mdp.maze.grid.shape)}", "hidden": (128,), "lr": 0.001}
 
 
 def _for_small_maze(mdp: MazeMDP) -> Values:

@@ -16,6 +16,7 @@ from agents.plumbing.fields import (
 from dqn_lab.tasks.task import SEED
 from maze_env.built_in import BUILT_IN
 from maze_env.mdp import REWARD_KINDS
+from maze_env.simulator import OBSERVATIONS
 
 
 def _fraction(value: str | float) -> float:
@@ -66,7 +67,7 @@ class MazeOptions(Checked):
         0.0, number(0, 1e6), "standard deviation of the noise on each reward"
     )
     observation: str = setting(
-        None, one_of("coords", "one-hot"), "how a cell is shown to the network"
+        None, one_of(*OBSERVATIONS), "how the agent's place is shown to the network"
     )
     time_limit: int = setting(
         None, whole(1), "steps after which a training episode is cut", TIME_TO_CUT

@@ -22,6 +22,7 @@ from maze_env.readers import load_maze, parse_maze
 from maze_env.simulator import MazeSimulator
 
 MOST_ONE_HOT_STATES = 70_000  # a network's first layer has a row for each
+MOST_IMAGE_CELLS = 5000  # An evaluation shows the network an image for each state.
 EVALUATIONS, SLIPPERY_EVALUATIONS = 50, 20  # Each is a frame of learning.gif. Slips slow them.
 
 
@@ -64,10 +65,16 @@ class MazeTask(Task):
 
     @classmethod
     def options_for(cls, spaces: list[Values]) -> Values:
-        return {"observation": "one-hot" if spaces[0]["kind"] == "Discrete" else "coords"}
+        by_axes = {0: "one-hot", 1: "coords", 3: "image"}
+        return {"observation": by_axes.get(len(spaces[0].get("shape", ())), "coords")}
 
     def defaults(self, chosen: Values) -> dict[str, Values]:
         options = build(MazeOptions, chosen)
+        if options.observation == "image" and self.maze.grid.size > MOST_IMAGE_CELLS:
+            raise UsageError(
+                f"{self.title} has {self.maze.grid.size:,} cells, past the limit of "
+                f"{MOST_IMAGE_CELLS:,} for --observation image"
+            )
         rewards = options.rewards or default_rewards(options.maze)
         gamma = chosen.get("gamma", default_gamma(options.maze, self.maze, rewards, options.slip))
         self.mdp = MazeMDP(self.maze, rewards, gamma, options.slip, options.reward_noise)
@@ -75,7 +82,8 @@ class MazeTask(Task):
         shared["time_limit"] = default_time_limit(self.maze)
         if self.is_generated:
             shared["maze_seed"] = lambda values: values["seed"]
-        layers = {"network": network_defaults(self.mdp), "tabular": table_defaults(self.mdp)}
+        network = network_defaults(self.mdp, options.observation == "image")
+        layers = {"network": network, "tabular": table_defaults(self.mdp)}
         return {learner: values | shared for learner, values in layers.items()}
 
     def notices(self) -> list[str]:

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from habits import Slide
+from gymnasium.wrappers import FrameStackObservation
+from habits import Lights, Slide
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -34,7 +35,7 @@ def on_both_drivers(make_env, cuts, **settings):
 
 def assert_same_run(fused, python):
     assert fused[0] == python[0] != []
-    assert all(map(np.array_equal, fused[1].memory.arrays, python[1].memory.arrays))
+    assert all(map(np.array_equal, *(run[1].memory.read(slice(None)) for run in (fused, python))))
     ours, theirs = (agent.variables.read_packed() for _, agent in (fused, python))
     assert ours == pytest.approx(theirs, abs=1e-4)
 
@@ -61,6 +62,18 @@ def test_both_drivers_agree_on_three_copies_however_rounds_are_cut(env_id, mode,
         return gymnasium.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, max_episode_steps=15)
 
     assert_same_run(*on_both_drivers(make_env, [7, 100, 1, 92], **settings))
+
+
+@pytest.mark.parametrize(
+    ("make_env", "settings"),
+    [
+        (lambda: FrameStackObservation(Lights(), 3), {"conv": "4x3/2,3x2", "clip_rewards": True}),
+        (lambda: SyncVectorEnv([lambda: Lights(in_dict=True)] * 2), {"n_step": 3, "noisy": True}),
+    ],
+    ids=["stacked", "in a Dict"],
+)
+def test_both_drivers_agree_on_images_through_the_rings_wrap(make_env, settings):
+    assert_same_run(*on_both_drivers(make_env, [35, 1, 44], memory=40, **settings))
 
 
 class Numbered(gymnasium.Env):

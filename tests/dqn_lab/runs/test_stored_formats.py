@@ -63,3 +63,14 @@ def test_stored_seeds_are_extended_and_a_missing_one_is_made(stored):
     shutil.rmtree("a/seed-1")
     assert "2 different mazes" in run("maze --resume a --steps 400").out
     assert (summary_of("a")["steps"], Path("a/seed-1/maze.txt").read_text()) == (800, maze)
+
+
+@pytest.mark.parametrize(("version", "conv"), [(3, "none"), (4, "2x3")])
+def test_a_stored_agent_for_images_opens_with_its_own_network_and_memory(version, conv):
+    folder = Path(__file__).parents[2] / f"format_{version}" / "image_saved"
+    agent, frames = DQN.load(folder), np.arange(12 * 25).reshape(12, 5, 5) % 251
+    assert agent.settings.conv == conv
+    when_saved = json.loads((folder / "q_values.json").read_text())
+    assert agent.q_values([frames[:2]]) == pytest.approx(np.array(when_saved), abs=1e-5)
+    assert np.array_equal(agent.memory.arrays.s_next[1], frames[10:].ravel())  # the tenth step
+    assert agent.learn() is not None

@@ -238,7 +238,7 @@ def test_the_chance_of_beating_counts_pairs_and_half_of_the_ties():
     assert value == pytest.approx(3.5 / 6)
 
 
-@pytest.mark.parametrize("stored", ["format_1", "format_2", "format_3"])
+@pytest.mark.parametrize("stored", ["format_1", "format_2", "format_3", "format_4"])
 def test_a_stored_study_resumes_with_its_own_settings(command, tmp_path, stored):
     shutil.copytree(Path(__file__).parents[2] / stored / "sweep_study", "a")
     before, journal = pd.read_csv("a/results.csv"), tmp_path / "a/runs.jsonl"

@@ -66,6 +66,18 @@ def test_a_runners_seeds_equal_the_local_ones(cluster, tmp_path):
         assert (tmp_path / "here" / name).read_text() == (tmp_path / "there" / name).read_text()
 
 
+def test_a_sweep_over_an_idea_and_its_number_equals_the_local_one(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    sweep = "sweep --steps 300 --seeds 2 --driver python --loss examples.munchausen:loss"
+    sweep += " --vary part-arg.alpha=0,0.9"
+    here = start("run_study.py", f"{sweep} --out here", tmp_path)
+    there = start("run_study.py", f"{sweep} --out there --scheduler {cluster[0]}", tmp_path)
+    assert (here.wait(), there.wait()) == (0, 0)
+    assert (tmp_path / "here/results.csv").read_text() == (
+        tmp_path / "there/results.csv"
+    ).read_text()
+
+
 def test_a_study_equals_the_local_one_though_a_worker_is_killed(cluster, tmp_path):
     address, workers = cluster
     (tmp_path / "maze.txt").write_text("S..\n.#.\n..G\n")  # which the workers cannot see
