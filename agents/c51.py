@@ -21,6 +21,7 @@ class C51Head:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         low, high = settings.support or (-1.0, 1.0)  # `Calibration` fits one that is not given.
+        self.project = project
         self.z = scale_variable("z", np.linspace(low, high, settings.atoms))
 
     def outputs(self, features: Tensor, layers: Layers, actions: int) -> Tensor:
@@ -48,7 +49,7 @@ class C51Head:
             a_next = best_action(self.q_values(chooser, self.settings.risk), batch.allowed_next)
             p_next = tf.nn.softmax(pick(logits_next, a_next), name="p_next")  # [B, atoms]
             returns = tf.add(batch.r[:, None], batch.discount[:, None] * z, "returns")
-            q_target = tf.stop_gradient(project(returns, p_next, z), name="y")
+            q_target = tf.stop_gradient(self.project(returns, p_next, z), name="y")
         return cross_entropy_and_kl(q_target, pick(logits, batch.a))
 
 

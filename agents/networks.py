@@ -13,7 +13,7 @@ from agents.tf1 import Tensor, tf
 class Layers:
     """Makes the layers of one pass through a network, in the current variable scope."""
 
-    matmul, conv2d = staticmethod(tf.matmul), staticmethod(tf.nn.conv2d)
+    matmul, conv2d = staticmethod(tf.matmul), staticmethod(tf.nn.conv2d)  # or fused/layers.py
 
     def __init__(self, settings: Settings, states: int | None, seed: int, noise: Noise) -> None:
         self.settings, self.states, self.seed, self.noise = settings, states, seed, noise

@@ -14,6 +14,7 @@ from agents.plumbing.guards import Guarded, check_shape
 from agents.plumbing.images import pieces, usual_hidden
 from agents.plumbing.naming import find_parts
 from agents.plumbing.observations import images_in
+from agents.plumbing.onednn import never_on_one_row
 from agents.quantile import QuantileHead
 from agents.replay import Batch
 from agents.settings import Settings
@@ -39,6 +40,11 @@ class Parts:
             raise self.own["target"].error("is of no use beside a loss, which makes its own")
 
     def network(self, x: Tensor, layers: Layers) -> Tensor:
+        if self.images:
+            return never_on_one_row(partial(self._features, layers=layers), x)
+        return self._features(x, layers)
+
+    def _features(self, x: Tensor, layers: Layers) -> Tensor:
         network = self.own.get("network")
         if self.images and not (network and self.settings.conv == "auto"):
             x = convolutions.features(x, layers, self.images)

@@ -15,6 +15,7 @@ from benchmarks.report import Report, spread
 Contest = Callable[[Bench, Report], None]
 
 SEEDS, STEPS_PER_SEED, SEED_ROUNDS = 16, 20_000, 2
+LENGTHS, RUNNER_ROUNDS = (10_000, 510_000), 3
 EVAL_EVERY, EVAL_EPISODES, SOLVING_SEEDS = 1000, 10, 5
 
 
@@ -51,16 +52,33 @@ def standard(bench: Bench, report: Report) -> None:
     report.compare_rates("fused, memory 1,000,000 and full", million, fused, 0.8)
 
 
-def seeds(bench: Bench, report: Report) -> None:
-    """Ours is the runner itself. Its rate is all steps over a worker's mean training time."""
-    work, workers = Work(), min(bench.cores, SEEDS)
-    bench = bench._replace(clock="wall")  # the runner reports no other
-    command = (
-        f"run_gym.py CartPole-v1 --agent double --preset none --seeds {SEEDS} --hidden 64,64 "
-        f"--steps {STEPS_PER_SEED} --memory {work.memory} --batch-size {work.batch_size} "
+def standard_command(steps: int) -> str:
+    work = Work()
+    return (
+        f"run_gym.py CartPole-v1 --agent double --preset none --hidden 64,64 --steps {steps} "
+        f"--memory {work.memory} --batch-size {work.batch_size} "
         f"--learn-start 32 --learn-every 1 --no-normalize --epsilon {protocol.EPSILON} "
         f"--no-scale-rewards --eval-episodes 0 --no-pictures --out {OUT}"
     )
+
+
+def runner(bench: Bench, report: Report) -> None:
+    """By the outside clock. A short run's time is taken off a long one's, and start-up with it."""
+    bench, result = bench._replace(clock="wall", cores=1), Result("run_gym.py", 1)
+    with ExitStack() as stack:
+        (rejax,) = start([peer("rejax", learn_start=32)], bench, stack)
+        for _ in range(RUNNER_ROUNDS):
+            short, long = (time_command(sys.executable, standard_command(n), 1) for n in LENGTHS)
+            result.rates.append((LENGTHS[1] - LENGTHS[0]) / (long.seconds - short.seconds))
+            rejax.lap()
+    report.compare_rates("`run_gym.py`, with its logs and checkpoints", result, rejax.result, 3.2)
+
+
+def seeds(bench: Bench, report: Report) -> None:
+    """Ours is the runner itself. Its rate is all steps over a worker's mean training time."""
+    workers = min(bench.cores, SEEDS)
+    bench = bench._replace(clock="wall")  # the runner reports no other
+    command = f"{standard_command(STEPS_PER_SEED)} --seeds {SEEDS}"
     result = Result("run_gym.py --seeds 16", workers)
     with ExitStack() as stack:
         rivals = start([peer("rejax", seeds=SEEDS, learn_start=32)], bench, stack)
@@ -115,7 +133,8 @@ def parts(bench: Bench, report: Report) -> None:
 
 def wide(bench: Bench, report: Report) -> None:
     work: dict[str, Any] = {"width": 256, "batch_size": 128, "learn_every": 4}
-    fused, sb3 = race_and_list("wide", bench, report, ours("fused", **work), peer("sb3", **work))
+    lab = ours("fused", **work)._replace(threaded=True)
+    fused, sb3 = race_and_list("wide", bench, report, lab, peer("sb3", **work))
     report.compare_rates("fused, 256×256, batch 128, an update every 4 steps", fused, sb3, 4.5)
 
 
@@ -152,9 +171,13 @@ def games(bench: Bench, report: Report) -> None:
         ("ALE/Pong-v5", "python", 4, 1.5),
     ):
         work: dict[str, Any] = {"env": env, "learn_every": learn_every, "learn_start": 200}
-        lab = ours(f"--driver {driver}", driver, **work)._replace(threaded=driver == "python")
-        result, sb3 = race_and_list(env, bench, report, lab, peer("sb3", **work))
-        report.compare_rates(f"`{env}`", result, sb3, target)
+        entrants = (
+            ours(f"{agent}, --driver {driver}", driver, agent=agent, **work)._replace(threaded=True)
+            for agent in ("dqn", "double")
+        )
+        plain, double, sb3 = race_and_list(env, bench, report, *entrants, peer("sb3", **work))
+        report.compare_rates(f"`{env}`, DQN", plain, sb3, target)
+        report.compare_rates(f"`{env}`, Double DQN", double, sb3, None)
 
 
 def tabular(bench: Bench, report: Report) -> None:
@@ -250,6 +273,7 @@ def commands(bench: Bench, report: Report) -> None:
 
 USUAL = (
     standard,
+    runner,
     seeds,
     prioritized,
     rainbow,

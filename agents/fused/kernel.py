@@ -32,7 +32,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     """In blocks of rows, where XLA tiles those but not the whole."""
     rows = a.shape[0] or 0
     blocks_help = _is_tiled(SHORT, *b.shape) and not _is_tiled(rows, *b.shape)
-    if is_aimed_for() and blocks_help and 0 < rows * b.shape.num_elements() <= MOST_IN_BLOCKS:
+    if _flag_is_set() and blocks_help and 0 < rows * b.shape.num_elements() <= MOST_IN_BLOCKS:
         return tf.concat([tf.matmul(a[top : top + SHORT], b) for top in range(0, rows, SHORT)], 0)
     return tf.matmul(a, b)
 

@@ -1,6 +1,8 @@
-"""The layers' arithmetic, in forms for which XLA has faster kernels."""
+"""The layers' and heads' arithmetic, in forms for which XLA has faster kernels."""
 
+from agents import c51
 from agents.fused.gradients import matmul
+from agents.fused.tensor_ops import computed_once
 from agents.networks import Layers
 from agents.tf1 import Tensor, tf
 
@@ -13,6 +15,10 @@ def conv2d(x: Tensor, w: Tensor, stride: int, _padding: str) -> Tensor:
     patches = tf.concat([rows[:, top : top + height : stride] for top in range(side)], axis=3)
     product = matmul(tf.reshape(patches, [-1, patches.shape[3]]), tf.reshape(w, [-1, filters]))
     return tf.reshape(product, [-1, *patches.shape[1:3], filters])
+
+
+def project(returns: Tensor, probabilities: Tensor, z: Tensor) -> Tensor:
+    return c51.project(computed_once(returns), computed_once(probabilities), z)
 
 
 class FastLayers(Layers):

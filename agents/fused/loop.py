@@ -11,7 +11,7 @@ from agents import noisy
 from agents.dqn import DQN
 from agents.fused import kernel, tensor_ops
 from agents.fused.gradients import fast_gradients
-from agents.fused.layers import FastLayers
+from agents.fused.layers import FastLayers, project
 from agents.fused.memory import PrioritizedTensorReplay, TensorReplay
 from agents.graph import QGraph
 from agents.parts import draw_action
@@ -82,6 +82,8 @@ class FusedLoop(QGraph):
     def _build_learning(self) -> None:
         self.net("target_net", self.batch.s, self.noise)  # The nets' variables are made outside.
         kernel.aim_for_one(self.settings, self.encoder)
+        if self.settings.distributional:
+            self.head.project = project
         self.copy_op = self.first_copy = tf.no_op()
         memory_type = PrioritizedTensorReplay if self.settings.prioritized else TensorReplay
         self.memory = memory_type(self.settings, self.encoder, self.act)

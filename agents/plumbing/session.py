@@ -11,6 +11,7 @@ from agents.plumbing.sizes import size_of
 from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
 from agents.tf1 import Tensor, tf
+from agents.threads import threads_for_session
 
 Values = dict[str, np.ndarray]
 
@@ -20,7 +21,10 @@ def make_session(settings: Settings | None = None, encoder: Encoder | None = Non
     counts = {"CPU": int(number) + 1, "GPU": 0} if kind == "CPU" else {}
     # The ops follow each other on the calling thread. Those that a device lacks go to the CPU.
     config = tf.ConfigProto(
-        inter_op_parallelism_threads=-1, device_count=counts, allow_soft_placement=True
+        inter_op_parallelism_threads=-1,
+        intra_op_parallelism_threads=threads_for_session(),
+        device_count=counts,
+        allow_soft_placement=True,
     )
     # On a small graph, Grappler's rewriting costs more time than it saves.
     is_large = settings and encoder and size_of(settings, encoder).is_large

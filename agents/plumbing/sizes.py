@@ -3,16 +3,29 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+from agents import threads
 from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
 
-LARGE = 50_000_000  # products in one pass over a batch. From here on, more cores pay.
+# Multiplications in one pass over a batch. From the first on, a second core pays. From the
+# second on, TensorFlow's own kernels beat XLA's.
+WIDE, LARGE = 4_000_000, 50_000_000
 
 
 class Size(NamedTuple):
     weights: int
     widest: int  # values in one tensor, for one state
-    is_large: bool
+    products: int  # in one pass over a batch
+
+    @property
+    def is_large(self) -> bool:
+        return self.products >= LARGE
+
+    def suit_the_process(self) -> None:
+        if self.is_large:
+            threads.suit_a_large_network()
+        elif self.products >= WIDE:
+            threads.suit_a_wide_network()
 
 
 def size_of(settings: Settings, encoder: Encoder) -> Size:
@@ -33,5 +46,5 @@ def size_of(settings: Settings, encoder: Encoder) -> Size:
     return Size(
         weights + sum(dense),
         max(widest, atoms**2, *widths[1:]),
-        products * settings.batch_size >= LARGE,
+        products * settings.batch_size,
     )

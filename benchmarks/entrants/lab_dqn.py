@@ -1,12 +1,14 @@
 """This project's DQN: on the fused driver, on the Python driver, or in a user's own loop."""
 
 # ruff: noqa: E402
-from agents.threads import suit_a_large_network, use_one_thread
+from agents.threads import suit_a_large_network, suit_a_wide_network, use_one_thread
 from benchmarks.entrants import protocol
 
 use_one_thread()  # before TensorFlow is imported, as in the runners
 if protocol.given_work().game == "ALE":
     suit_a_large_network()
+elif protocol.given_work().game or protocol.given_work().width >= 256:
+    suit_a_wide_network()
 
 from typing import Any
 
@@ -60,7 +62,8 @@ def make_env(name: str) -> gymnasium.Env[Any, Any]:
 
 def prepare(work: Work) -> Advance:
     env = make_env(work.env)
-    switches: dict[str, Any] = VARIANTS[work.agent] | {"double": True, "alpha": protocol.ALPHA}
+    switches: dict[str, Any] = VARIANTS[work.agent] | {"alpha": protocol.ALPHA}
+    switches["double"] = work.agent != "dqn"
     switches |= {} if work.game else {"hidden": (work.width, work.width)}
     epsilon = 0.0 if work.agent == "rainbow" else protocol.EPSILON
     agent = DQN(

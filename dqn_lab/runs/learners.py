@@ -13,7 +13,6 @@ from agents.plumbing.sizes import size_of
 from agents.plumbing.spaces import Encoder
 from agents.settings import Settings
 from agents.tabular_settings import MOST_ENTRIES, TabularSettings
-from agents.threads import suit_a_large_network
 from dqn_lab.errors import UsageError, tell
 from dqn_lab.lazy import explain_network, explain_table
 from dqn_lab.tasks.task import Task
@@ -42,14 +41,13 @@ class NetworkLearner:
         return bool(settings.device) or size_of(settings, self.encoder(task, settings)).is_large
 
     def prepare(self, settings: Settings, encoder: Encoder) -> None:
-        """Refuse what is too large, and give all cores to what is large."""
+        """Refuse what is too large, and give more cores to what is large."""
         size, flags = size_of(settings, encoder), "--conv, " * bool(encoder.images) + "--hidden"
         _limit(f"the network ({flags})", size.weights, MOST_WEIGHTS, "weights")
         batch_values = settings.batch_size * size.widest
         _limit("an update (--batch-size)", batch_values, MOST_BATCH_VALUES, "values")
         storage.check_size(encoder, settings.memory)
-        if size.is_large:
-            suit_a_large_network()
+        size.suit_the_process()
 
     def fused_driver(self, agent: Any, task: Task, env: Any, seed: int) -> Driver | None:
         key = (

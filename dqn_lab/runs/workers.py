@@ -15,7 +15,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from agents.threads import use_one_thread
+from agents.threads import count_cores, use_one_thread
 from dqn_lab.errors import RunFailed, UsageError, describe, tell
 
 Job = Callable[[], Any]  # it must survive pickling: a `functools.partial` of a module's function
@@ -41,7 +41,7 @@ def run_jobs(
     else:
         if in_turn:
             tell("the environment's copies are not independent, so the runs take turns")
-        ended = _on_cores(jobs, kinds or [None] * len(jobs), 1 if in_turn else _count_cores())
+        ended = _on_cores(jobs, kinds or [None] * len(jobs), 1 if in_turn else count_cores())
     with closing(ended):
         for index, future in tqdm(ended, title, len(jobs), unit=" jobs"):
             try:
@@ -113,11 +113,6 @@ class _Waiting:
         if not left:
             return None
         return self.queues[min(left, key=lambda kind: (kind != last_kind, kind in busy))].popleft()
-
-
-def _count_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
 
 
 def _new_process() -> futures.Executor:
