@@ -249,6 +249,11 @@ def options(bench: Bench, report: Report) -> None:
         report.limit(f"`{flag}`", max(timings, key=median), 0.7)
 
 
+def heads(bench: Bench, report: Report) -> None:
+    entrants = [ours(agent, agent=agent) for agent in ("dueling", "noisy", "c51", "qr")]
+    race_and_list("heads", bench, report, *entrants)
+
+
 def mazes(bench: Bench, report: Report) -> None:
     entrants = [ours(f"fused, {side}×{side}", env=f"maze-{side}") for side in (5, 17, 33, 65, 129)]
     race_and_list("mazes", bench, report, *entrants)
@@ -259,12 +264,16 @@ def commands(bench: Bench, report: Report) -> None:
     for command in (
         "run_maze.py",
         "run_maze.py --no-pictures",
+        f"run_maze.py --no-pictures --export {OUT}/policy.onnx",
+        "run_maze.py --no-pictures --observation image",
         "run_maze.py --maze random:129x129 --solve",
         "run_pendulum.py",
         "run_gym.py CartPole-v1 --preset none --steps 50000",
         "run_gym.py CartPole-v1 --preset none --steps 50000 --no-pictures",
         "run_gym.py CartPole-v1 --preset none --steps 50000 --no-pictures --eval-episodes 0",
         "run_gym.py CartPole-v1 --preset none --steps 500000 --no-pictures --eval-episodes 0",
+        "run_gym.py Acrobot-v1 --preset none --steps 10000 --no-pictures --envs 8",
+        "run_gym.py Acrobot-v1 --preset none --steps 100000 --no-pictures --envs 8",
         "run_study.py max-bias",
     ):
         timed = time_command(sys.executable, f"{command} --out {OUT}", bench.cores)
@@ -287,4 +296,5 @@ USUAL = (
     sumtree,
     options,
 )
-CONTESTS: dict[str, Contest] = {contest.__name__: contest for contest in (*USUAL, mazes, commands)}
+OURS_ALONE = heads, mazes, commands
+CONTESTS: dict[str, Contest] = {contest.__name__: contest for contest in (*USUAL, *OURS_ALONE)}

@@ -13,7 +13,7 @@ from benchmarks.report import Report, machine
 
 def read_options() -> tuple[list[str], Bench]:
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
-    names_help = f"of {', '.join(CONTESTS)} (all but the last two)"
+    names_help = f"of {', '.join(CONTESTS)} (all but the last three)"
     parser.add_argument("names", nargs="*", metavar="NAME", help=names_help)
     parser.add_argument("--peers", type=Path, default=DEFAULT_FOLDER, help="their folder (.peers)")
     parser.add_argument("--cores", type=int, default=available_cores(), help="to use at most (all)")

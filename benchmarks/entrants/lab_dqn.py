@@ -62,7 +62,8 @@ def make_env(name: str) -> gymnasium.Env[Any, Any]:
 
 def prepare(work: Work) -> Advance:
     env = make_env(work.env)
-    switches: dict[str, Any] = VARIANTS[work.agent] | {"alpha": protocol.ALPHA}
+    switches: dict[str, Any] = {"atoms": protocol.ATOMS} | VARIANTS[work.agent]
+    switches["alpha"] = protocol.ALPHA
     switches["double"] = work.agent != "dqn"
     switches |= {} if work.game else {"hidden": (work.width, work.width)}
     epsilon = 0.0 if work.agent == "rainbow" else protocol.EPSILON
@@ -79,7 +80,6 @@ def prepare(work: Work) -> Advance:
         target_every=protocol.TARGET_EVERY,
         epsilon=epsilon,
         epsilon_start=epsilon,
-        atoms=protocol.ATOMS,
         support=protocol.SUPPORT,
         normalize=work.game == "ALE",  # as in the peers
         scale_rewards=False,

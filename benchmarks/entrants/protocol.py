@@ -16,7 +16,7 @@ class Work(NamedTuple):
     """The defaults are the standard work."""
 
     env: str = "CartPole-v1"
-    agent: str = "double"  # or dqn, or prioritized, which is double too, or rainbow
+    agent: str = "double"  # All but dqn are double too.
     width: int = 64  # of both hidden layers
     batch_size: int = 32
     learn_every: int = 1
