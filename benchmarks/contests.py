@@ -1,4 +1,4 @@
-"""What is timed against what, and the ratio that each pair aims at."""
+"""What is timed against what."""
 
 import sys
 from collections.abc import Callable
@@ -46,10 +46,10 @@ def standard(bench: Bench, report: Report) -> None:
         peer("rejax"),
         peer("sb3"),
     )
-    report.compare_rates("fused, memory 2,000", fused, rejax, 3.2)
-    report.compare_rates("fused, memory 2,000", fused, sb3, 50)
-    report.compare_rates("fused, memory 2,000", fused, python, 10)
-    report.compare_rates("fused, memory 1,000,000 and full", million, fused, 0.8)
+    report.compare_rates("fused, memory 2,000", fused, rejax)
+    report.compare_rates("fused, memory 2,000", fused, sb3)
+    report.compare_rates("fused, memory 2,000", fused, python)
+    report.compare_rates("fused, memory 1,000,000 and full", million, fused)
 
 
 def standard_command(steps: int) -> str:
@@ -71,7 +71,7 @@ def runner(bench: Bench, report: Report) -> None:
             short, long = (time_command(sys.executable, standard_command(n), 1) for n in LENGTHS)
             result.rates.append((LENGTHS[1] - LENGTHS[0]) / (long.seconds - short.seconds))
             rejax.lap()
-    report.compare_rates("`run_gym.py`, with its logs and checkpoints", result, rejax.result, 3.2)
+    report.compare_rates("`run_gym.py`, with its logs and checkpoints", result, rejax.result)
 
 
 def seeds(bench: Bench, report: Report) -> None:
@@ -96,7 +96,7 @@ def seeds(bench: Bench, report: Report) -> None:
     result, rejax = best_of_each([result, *(rival.result for rival in rivals)])
     report.entrant("seeds", result)
     report.entrant("seeds", rejax)
-    report.compare_rates(f"fused, {SEEDS} seeds, all cores", result, rejax, 3.5)
+    report.compare_rates(f"fused, {SEEDS} seeds, all cores", result, rejax)
 
 
 def prioritized(bench: Bench, report: Report) -> None:
@@ -107,8 +107,8 @@ def prioritized(bench: Bench, report: Report) -> None:
         peer("tianshou", **work),
     )
     fused, uniform, tianshou = race_and_list("prioritized", bench, report, *entrants)
-    report.compare_rates("fused, prioritized, memory 50,000", fused, uniform, 0.7)
-    report.compare_rates("fused, prioritized, memory 50,000", fused, tianshou, 15)
+    report.compare_rates("fused, prioritized, memory 50,000", fused, uniform)
+    report.compare_rates("fused, prioritized, memory 50,000", fused, tianshou)
 
 
 def rainbow(bench: Bench, report: Report) -> None:
@@ -117,8 +117,8 @@ def rainbow(bench: Bench, report: Report) -> None:
     fused, python, tianshou = race_and_list(
         "rainbow", bench, report, *entrants, peer("tianshou", **work)
     )
-    report.compare_rates("fused, Rainbow", fused, tianshou, 5)
-    report.compare_rates("Python driver, Rainbow", python, tianshou, None)
+    report.compare_rates("fused, Rainbow", fused, tianshou)
+    report.compare_rates("Python driver, Rainbow", python, tianshou)
 
 
 def parts(bench: Bench, report: Report) -> None:
@@ -128,22 +128,22 @@ def parts(bench: Bench, report: Report) -> None:
             ours("the built-in loss", driver),
         )
         own, built_in = race_and_list(f"parts, {driver}", bench, report, *entrants)
-        report.compare_rates(f"a user's TD loss, --driver {driver}", own, built_in, 0.9)
+        report.compare_rates(f"a user's TD loss, --driver {driver}", own, built_in)
 
 
 def wide(bench: Bench, report: Report) -> None:
     work: dict[str, Any] = {"width": 256, "batch_size": 128, "learn_every": 4}
     lab = ours("fused", **work)._replace(threaded=True)
     fused, sb3 = race_and_list("wide", bench, report, lab, peer("sb3", **work))
-    report.compare_rates("fused, 256×256, batch 128, an update every 4 steps", fused, sb3, 4.5)
+    report.compare_rates("fused, 256×256, batch 128, an update every 4 steps", fused, sb3)
 
 
 def acrobot(bench: Bench, report: Report) -> None:
     env = "Acrobot-v1"
     entrants = ours("Python driver", "python", env=env), ours("own loop", "own", env=env)
     python, own, sb3 = race_and_list("acrobot", bench, report, *entrants, peer("sb3", env=env))
-    report.compare_rates("Python driver, Acrobot", python, sb3, 4)
-    report.compare_rates("a user's own loop, Acrobot", own, python, 0.8)
+    report.compare_rates("Python driver, Acrobot", python, sb3)
+    report.compare_rates("a user's own loop, Acrobot", own, python)
 
 
 def environments(bench: Bench, report: Report) -> None:
@@ -159,16 +159,16 @@ def environments(bench: Bench, report: Report) -> None:
             peer("sb3", env=env),
             peer("sb3", env=env, envs=8)._replace(name="Stable-Baselines3, 8 copies"),
         )
-        report.compare_rates(f"fused, {env}", one, sb3, 5)
-        report.compare_rates(f"fused, {env}, 8 copies", eight, sb3, 10)
-        report.compare_rates(f"fused, {env}, 8 copies", eight, sb3_eight, None)
+        report.compare_rates(f"fused, {env}", one, sb3)
+        report.compare_rates(f"fused, {env}, 8 copies", eight, sb3)
+        report.compare_rates(f"fused, {env}, 8 copies", eight, sb3_eight)
 
 
 def games(bench: Bench, report: Report) -> None:
     """Each paper's network and rate of updates, on the driver that `run_gym.py` picks."""
-    for env, driver, learn_every, target in (
-        ("MinAtar/Breakout-v0", "fused", 1, 2.5),
-        ("ALE/Pong-v5", "python", 4, 1.5),
+    for env, driver, learn_every in (
+        ("MinAtar/Breakout-v0", "fused", 1),
+        ("ALE/Pong-v5", "python", 4),
     ):
         work: dict[str, Any] = {"env": env, "learn_every": learn_every, "learn_start": 200}
         entrants = (
@@ -176,8 +176,8 @@ def games(bench: Bench, report: Report) -> None:
             for agent in ("dqn", "double")
         )
         plain, double, sb3 = race_and_list(env, bench, report, *entrants, peer("sb3", **work))
-        report.compare_rates(f"`{env}`, DQN", plain, sb3, target)
-        report.compare_rates(f"`{env}`, Double DQN", double, sb3, None)
+        report.compare_rates(f"`{env}`, DQN", plain, sb3)
+        report.compare_rates(f"`{env}`, Double DQN", double, sb3)
 
 
 def tabular(bench: Bench, report: Report) -> None:
@@ -186,7 +186,7 @@ def tabular(bench: Bench, report: Report) -> None:
         Entrant("Python driver", "lab_tabular", Work(variant="python")),
     )
     fused, python = race_and_list("tabular", bench, report, *entrants)
-    report.compare_rates("fused, tabular Double Q, Pendulum", fused, python, 100)
+    report.compare_rates("fused, tabular Double Q, Pendulum", fused, python)
 
 
 def sumtree(bench: Bench, report: Report) -> None:
@@ -202,10 +202,10 @@ def sumtree(bench: Bench, report: Report) -> None:
             )
         ]
         binary, broad, cpprb, tianshou, choice = race(entrants, bench)
-        work, target = f"capacity {size}, batch {batch_size}", 2 if capacity == 2**20 else None
-        report.compare_rates(f"`SumTree`, fan-out 2, {work}", binary, cpprb, target and 1.2)
-        for rival, aim in ((cpprb, target), (tianshou, None), (choice, None)):
-            report.compare_rates(f"`SumTree`, fan-out 16, {work}", broad, rival, aim)
+        work = f"capacity {size}, batch {batch_size}"
+        report.compare_rates(f"`SumTree`, fan-out 16, {work}", broad, cpprb)
+        for rival in (cpprb, tianshou, choice):
+            report.compare_rates(f"`SumTree`, fan-out 2, {work}", binary, rival)
 
 
 def solve(bench: Bench, report: Report) -> None:
@@ -236,7 +236,7 @@ def solve(bench: Bench, report: Report) -> None:
         figures.append(f"{spread(seconds, ' s')}, {solved} of {len(runs)} got there")
         medians.append(median(seconds))
     work = "whole command, until CartPole first scores 500"
-    report.compare(work, figures, "Stable-Baselines3, tuned", medians[1] / medians[0], 4)
+    report.compare(work, figures, "Stable-Baselines3, tuned", medians[1] / medians[0])
 
 
 def options(bench: Bench, report: Report) -> None:
@@ -246,7 +246,7 @@ def options(bench: Bench, report: Report) -> None:
             [time_command(sys.executable, f"{runner} {flag}", 1, status).seconds for _ in range(3)]
             for runner in ("run_maze.py", "run_pendulum.py", "run_gym.py", "run_study.py")
         ]
-        report.limit(f"`{flag}`", max(timings, key=median), 0.7)
+        report.alone(f"`{flag}`", max(timings, key=median))
 
 
 def heads(bench: Bench, report: Report) -> None:

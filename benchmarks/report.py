@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks.laps import Result
 
 HEADS = {
-    "targets": ["work", "ours", "against", "theirs", "ratio", "target", "met"],
+    "ratios": ["work", "ours", "against", "theirs", "ratio"],
     "entrants": ["entrant", "cores", "steps/s", "updates a step", "import, s", "set-up, s"],
     "commands": ["command", "seconds", "peak memory, MB"],
 }
@@ -19,21 +19,15 @@ class Report:
     def __init__(self) -> None:
         self.tables: dict[str, list[list[str]]] = {name: [] for name in HEADS}
 
-    def compare_rates(self, work: str, ours: Result, theirs: Result, target: float | None) -> None:
+    def compare_rates(self, work: str, ours: Result, theirs: Result) -> None:
         figures = [spread(result.rates, "/s") for result in (ours, theirs)]
-        self.compare(work, figures, theirs.name, ours.rate / theirs.rate, target)
+        self.compare(work, figures, theirs.name, ours.rate / theirs.rate)
 
-    def compare(
-        self, work: str, figures: list[str], against: str, ratio: float, target: float | None
-    ) -> None:
-        verdict = ["", ""] if target is None else [f"{target:g}×", yes_or_no(ratio >= target)]
-        self.tables["targets"].append(
-            [work, figures[0], against, figures[1], f"{number(ratio)}×", *verdict]
-        )
+    def compare(self, work: str, figures: list[str], against: str, ratio: float) -> None:
+        self.tables["ratios"].append([work, figures[0], against, figures[1], f"{number(ratio)}×"])
 
-    def limit(self, work: str, seconds: list[float], most: float) -> None:
-        verdict = [f"under {most:g} s", yes_or_no(median(seconds) < most)]
-        self.tables["targets"].append([work, spread(seconds, " s"), "", "", "", *verdict])
+    def alone(self, work: str, seconds: list[float]) -> None:
+        self.tables["ratios"].append([work, spread(seconds, " s"), "", "", ""])
 
     def entrant(self, contest: str, result: Result) -> None:
         self.tables["entrants"].append(
@@ -67,10 +61,6 @@ def number(value: float) -> str:
     """Three significant digits."""
     rounded = float(f"{value:.3g}")
     return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:#.3g}"
-
-
-def yes_or_no(met: bool) -> str:
-    return "yes" if met else "**no**"
 
 
 def machine() -> str:

@@ -86,8 +86,7 @@ def reader(kind: Kind) -> Callable[[str], Any]:
     return read
 
 
-def read_command(about: str | None, task_type: type[T], arguments: list[str] | None) -> Command[T]:
-    use_one_thread()
+def make_parser(about: str | None, task_type: type[T]) -> Parser:
     parser = Parser(about)
     add = parser.add_argument
     add("--evaluate", type=Path, metavar="DIR", help="score and draw a saved run, in a new folder")
@@ -104,7 +103,11 @@ def read_command(about: str | None, task_type: type[T], arguments: list[str] | N
     parser.add_options("the task", task_type.options_type, skip=["env_id"])
     for title, settings_type in zip(("learning", "tables"), task_type.settings_types, strict=False):
         parser.add_options(title, settings_type)
+    return parser
 
-    flags = parser.read(arguments)
+
+def read_command(about: str | None, task_type: type[T], arguments: list[str] | None) -> Command[T]:
+    use_one_thread()
+    flags = make_parser(about, task_type).read(arguments)
     jobs = {name: flags.pop(name) for name in flags.keys() & names_of(Command)}
     return Command(task_type, flags, **jobs)

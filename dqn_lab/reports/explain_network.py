@@ -8,12 +8,14 @@ import numpy as np
 from agents.c51 import C51Head
 from agents.dqn import DQN
 from agents.networks import QHead
+from agents.plumbing.draws import Learning
 from agents.prioritized import PrioritizedReplay
 from agents.quantile import QuantileHead, levels
 from dqn_lab.reports.columns import block
 from sumtree import SumTree
 
 BATCH_SIZE = 4
+CANDIDATES = 50
 MOST_ATOMS = 12
 
 
@@ -24,12 +26,23 @@ class _Update:
 
     def __init__(self, agent: DQN) -> None:
         self.net, self.settings, self.agent = agent.net, agent.settings, agent
-        draw = agent.draws.for_learning(agent.steps)
+        draws = (agent.draws.for_learning(agent.steps) for _ in range(CANDIDATES))
+        self._take(max(draws, key=self._interest))
+        self.unit = agent.variables.read("reward_unit").get("reward_unit", 1)
+
+    def _interest(self, draw: Learning) -> float:
+        """The roots favour a batch in which every row has an error, and no state comes twice."""
+        self._take(draw)
+        errors = self.net.run(self.net.update.errors, self.feed_dict)
+        _, distinct = np.unique(self.batch.s, axis=0, return_index=True)
+        return np.sqrt(np.abs(errors[distinct])).sum()
+
+    def _take(self, draw: Learning) -> None:
+        agent = self.agent
         self.uniforms, self.beta = np.resize(draw.uniforms, BATCH_SIZE), draw.beta
         self.slots, self.batch = agent.memory.sample(self.uniforms, self.beta)
         self.feed_dict = self.net.feed(self.batch, draw.noises, draw.lr)
         self.feed_dict[self.net.noise] = draw.noises[0]  # the eval net's
-        self.unit = agent.variables.read("reward_unit").get("reward_unit", 1)
 
     def fetch(self, name: str) -> np.ndarray:
         return self.net.run(f"{name}:0", self.feed_dict)
@@ -38,6 +51,7 @@ class _Update:
         return self.net.run(self.net.q, {self.net.outputs: self.fetch(name)})
 
     def lines(self) -> Iterator[str]:
+        yield f"Of {CANDIDATES} batches of {BATCH_SIZE} transitions, this has the most to learn."
         if isinstance(self.agent.memory, PrioritizedReplay):
             yield from self._tree_walk(self.agent.memory)
         yield from self._transitions()

@@ -96,7 +96,8 @@ class TableLearner:
         return agents.TabularDriver(agent, task.table_simulator(), seed)
 
     def step_to_explain(self, settings: TabularSettings, steps: int) -> int:
-        return max(steps // 50, 1)
+        """A small table is soon exact, and then nothing moves."""
+        return max(steps // 500, 1)
 
     def explain(self, agent: Agent, task: Task, seed: int) -> list[str]:
         with task.spare_env() as env:
