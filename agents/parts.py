@@ -1,4 +1,4 @@
-"""The parts of an agent that a user can replace. docs/tutorial/12-your-own-idea.md shows each."""
+"""The parts of an agent that a user can replace. docs/tutorial/17-your-own-idea.md shows each."""
 
 from functools import partial
 from typing import Any

@@ -71,8 +71,7 @@ def threads_for_session() -> int:
 
 
 def count_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
+    return os.process_cpu_count() or 1
 
 
 def _is_ours(name: str) -> bool:

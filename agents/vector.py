@@ -18,7 +18,7 @@ from agents.plumbing.storage import field_types
 from agents.replay import Transition
 
 
-def run_rounds(agent: Any, copies: "Copies", steps: int) -> np.ndarray:
+def run_rounds(agent: Any, copies: Copies, steps: int) -> np.ndarray:
     """The Python driver's loop. A round may go on from one call to the next."""
     action_at = agent.encoder.action_at
     with copies.in_use():
@@ -35,7 +35,7 @@ def run_rounds(agent: Any, copies: "Copies", steps: int) -> np.ndarray:
     return copies.take_episodes()
 
 
-def _choose(agent: Any, copies: "Copies", copy: Any) -> int:
+def _choose(agent: Any, copies: Copies, copy: Any) -> int:
     """A noisy net acts under other noise in each copy."""
     if is_noisy := bool(copies.noise.size):
         agent.noise, agent.episode_begins = copies.noise[copy].copy(), copies.lengths[copy] == 0

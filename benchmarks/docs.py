@@ -22,7 +22,7 @@ from docs.tools.pages import CHAPTERS, PAGES, ROOT, Command, blocks, commands, f
 
 SERVER = re.compile(r"tensorboard |dask |jupyter lab")  # It passes if it stays up.
 SERVER_SECONDS = 10
-INSTALL = "python3 -m venv .venv && .venv/bin/pip install -q -e '.[dev,notebooks]'"
+INSTALL = ".ci/install .venv && .venv/bin/pip install -q -e '.[notebooks]'"
 
 
 class Clone:

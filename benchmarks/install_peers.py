@@ -12,7 +12,8 @@ DEFAULT_FOLDER = ROOT / ".peers"
 # The arguments of each `pip install`, in order.
 PEERS = {
     "sb3": [
-        ["torch==2.13.0", "stable-baselines3==2.9.2", "box2d", "pygame-ce"],
+        ["torch==2.13.0", "stable-baselines3==2.9.2", "pygame-ce", "swig", "setuptools"],
+        ["--no-build-isolation", "box2d-py"],
         ["minatar", "ale-py", "opencv-python-headless"],
     ],
     "tianshou": [["torch==2.13.0", "tianshou==2.1.0"]],
@@ -34,9 +35,10 @@ def main() -> None:
         parser.error(f"no such peer: {', '.join(sorted(unknown))}")
     for peer in options.names or PEERS:
         venv.create(options.peers / peer, with_pip=True)
+        python = python_of(peer, options.peers)
+        variables = os.environ | {"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"}
         for arguments in PEERS[peer]:
-            pip = [str(python_of(peer, options.peers)), "-m", "pip", "install"]
-            subprocess.run(pip + arguments, check=True)
+            subprocess.run([python, "-m", "pip", "install", *arguments], env=variables, check=True)
 
 
 if __name__ == "__main__":

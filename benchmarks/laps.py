@@ -138,10 +138,6 @@ def best_of_each(results: list[Result]) -> list[Result]:
     return [max((r for r in results if r.name == name), key=lambda r: r.rate) for name in shares]
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
     """Processes that are started within keep to `count` cores. Only Linux offers this."""

@@ -5,9 +5,10 @@ import sys
 import time
 from pathlib import Path
 
+from agents.threads import count_cores
 from benchmarks.contests import CONTESTS, USUAL
 from benchmarks.install_peers import DEFAULT_FOLDER
-from benchmarks.laps import Bench, BenchmarkFailed, available_cores
+from benchmarks.laps import Bench, BenchmarkFailed
 from benchmarks.report import Report, machine
 
 
@@ -16,7 +17,7 @@ def read_options() -> tuple[list[str], Bench]:
     names_help = f"of {', '.join(CONTESTS)} (all but the last three)"
     parser.add_argument("names", nargs="*", metavar="NAME", help=names_help)
     parser.add_argument("--peers", type=Path, default=DEFAULT_FOLDER, help="their folder (.peers)")
-    parser.add_argument("--cores", type=int, default=available_cores(), help="to use at most (all)")
+    parser.add_argument("--cores", type=int, default=count_cores(), help="to use at most (all)")
     parser.add_argument("--laps", type=int, default=5, help="for each entrant (5)")
     parser.add_argument(
         "--clock",
@@ -27,8 +28,8 @@ def read_options() -> tuple[list[str], Bench]:
     options = parser.parse_args()
     if unknown := set(options.names) - set(CONTESTS):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
-    if options.laps < 1 or not 1 <= options.cores <= available_cores():
-        parser.error(f"--laps must be 1 or more, and --cores from 1 to {available_cores()}")
+    if options.laps < 1 or not 1 <= options.cores <= count_cores():
+        parser.error(f"--laps must be 1 or more, and --cores from 1 to {count_cores()}")
     names = options.names or [contest.__name__ for contest in USUAL]
     return names, Bench(options.peers, options.cores, options.laps, options.clock)
 

@@ -53,7 +53,7 @@ def png_cells(data: bytes) -> list[list[str]]:
             image = Image.open(io.BytesIO(data), formats=["PNG"])  # This reads the header alone.
         check_size(*image.size)
         colours = np.asarray(image.convert("RGBA"), np.float32) / 255
-    except (Image.DecompressionBombWarning, Image.DecompressionBombError):
+    except Image.DecompressionBombWarning, Image.DecompressionBombError:
         raise MazeError(TOO_LARGE) from None
     except (OSError, SyntaxError) as error:
         raise MazeError(f"this is no whole PNG file: {error}") from None

@@ -72,7 +72,7 @@ def _generate(name: str, seed: int, loops: float, pits: float) -> Maze:
     return generate(int(size[1]), int(size[2]), seed, loops, pits)
 
 
-def _read_file(name: str, legend: str) -> "_Sheet":
+def _read_file(name: str, legend: str) -> _Sheet:
     """The contents say what kind of file it is, whatever its name."""
     try:
         with open(name, "rb") as file:
@@ -97,7 +97,7 @@ def parse_maze(
     return _with_ends(_from_text(text, Legend(legend)), start, goal)
 
 
-def _from_text(text: str, legend: Legend) -> "_Sheet":
+def _from_text(text: str, legend: Legend) -> _Sheet:
     if "\0" in text:
         raise MazeError("this is not text, .npy or PNG: save a spreadsheet as CSV")
     if arrays.JSON_LISTS.match(text):
@@ -110,7 +110,7 @@ def _from_text(text: str, legend: Legend) -> "_Sheet":
     return _Sheet(_map_rows(lines), MAP_LEGEND)
 
 
-def _from_cells(cells: list[list[str]], legend: Legend) -> "_Sheet":
+def _from_cells(cells: list[list[str]], legend: Legend) -> _Sheet:
     """A row counts as a line in messages."""
     legend.adapt(["".join(row) for row in cells], one_character_each=False)
     rows = [Row(line, legend.translate(row, line)) for line, row in enumerate(cells, start=1)]
@@ -121,7 +121,7 @@ def _from_cells(cells: list[list[str]], legend: Legend) -> "_Sheet":
     return _Sheet(rows, KINDS, legend.text())
 
 
-def _with_ends(sheet: "_Sheet", start: Cell | None, goal: Cell | None) -> Maze:
+def _with_ends(sheet: _Sheet, start: Cell | None, goal: Cell | None) -> Maze:
     if sheet.kinds is MAP_LEGEND and (start is None or goal is None):
         missing = "start" if start is None else "goal"
         raise MazeError(f"no {missing}: a .map file marks none, so give --{missing} ROW,COL")

@@ -1,7 +1,5 @@
 """The exact answer: Q*, V* and the shortest path. It scores learners, and none reads it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,29 +1,27 @@
-"""The docs quote real code, their examples run, and what they name exists."""
+"""The docs quote real code and output, their examples run, and what they name exists."""
 
 import doctest
 import re
 import subprocess
 import sys
-from functools import cache
-from pathlib import Path
+from contextlib import suppress
 
 import pytest
+from commands import MAINS, in_empty_folder  # noqa: F401
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-RUNNERS = ["run_maze.py", "run_pendulum.py", "run_gym.py", "run_study.py"]
+from docs.tools import flags
+from docs.tools.pages import CHAPTERS, PAGES, ROOT, blocks, commands, first_missing_line
+from dqn_lab.runs.run import Run
+
+TUTORIAL = ROOT / "docs" / "tutorial"
 
 
 def read(page):
-    return (ROOT / page).read_text(encoding="utf-8")
+    return page.read_text(encoding="utf-8")
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", read(page), re.DOTALL | re.MULTILINE)
-
-
-def pages_with(text):
-    pages = [page for page in PAGES if text in read(page)]
+def pages_with(*texts):
+    pages = [page for page in PAGES if any(text in read(page) for text in texts)]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
@@ -31,46 +29,104 @@ def unindented(code):
     return "\n".join(line.strip() for line in code.splitlines())
 
 
-@cache
-def flags_of(runner):
-    command = [sys.executable, ROOT / runner, "--help"]
-    return set(re.findall(r"--[a-z][\w-]+", subprocess.check_output(command, text=True)))
+def flags_in(text):
+    return {flag.replace("--no-", "--") for flag in re.findall(r"--[a-z][\w-]+", text)}
 
 
-@pages_with("<!-- from")
+@pages_with("\n<!-- from", "\n<!-- part of")
 def test_quoted_code_is_the_source(page):
-    quotes = re.findall(r"<!-- from (\S+) -->\n```python\n(.*?)```", read(page), re.DOTALL)
-    assert len(quotes) == read(page).count("<!-- from")
-    for source, code in quotes:
-        assert unindented(code) in unindented(read(source))
+    quotes = [block for block in blocks(page) if block.source]
+    assert len(quotes) == len(re.findall(r"^<!-- (from|part of) ", read(page), re.MULTILINE))
+    for quote in quotes:
+        assert unindented(quote.text) in unindented(read(quote.source))
 
 
-@pages_with("```pycon")
+def test_the_chapters_build_all_of_the_file_from_scratch():
+    source = ROOT / "examples" / "double_dqn_from_scratch.py"
+    quoted = "".join(b.text for page in CHAPTERS for b in blocks(page) if b.source == source)
+    code = read(source).split('"""\n', 1)[1].splitlines()
+    assert [line for line in code if line not in quoted and not line.startswith("#")] == []
+
+
+@pages_with("\n```pycon")
 def test_examples_give_what_they_show(page):
-    text = "\n".join(blocks(page, "pycon"))
-    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)
-    failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
-    assert tried > 0 and failed == 0
+    names, runner = {"__name__": "page"}, doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    for block in blocks(page):
+        if block.is_python_to_run and block.note != "after the commands":
+            if block.language == "python":
+                exec(block.text, names)
+                continue
+            examples = doctest.DocTestParser().get_doctest(block.text, names, page.name, None, 0)
+            runner.run(examples, clear_globs=False)
+            names = examples.globs
+    assert runner.tries > 0 and runner.failures == 0
 
 
-def test_the_users_own_ideas_run():
-    target_example, network_example, *_ = blocks("docs/tutorial/12-your-own-idea.md", "python")
-    assert len(target_example.splitlines()) < 30
-    names = {}
-    exec(target_example, names)
-    assert names["bias"]["clipped_target"] < names["bias"]["dqn_target"]
-    exec(network_example, names)
-    assert "eval_net/second/w" in names["agent"].variables.read()
+class Explained(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        command
+        for page in CHAPTERS
+        for command in commands(blocks(page))
+        if command.shown and re.match(r"python run_maze.py.* --(explain|solve)", command.line)
+    ],
+    ids=lambda command: command.line,
+)
+def test_quoted_updates_are_what_is_printed(command, monkeypatch, capsys):
+    """How a run ends is left to `benchmarks.docs`, and so is the slow compiler."""
+    explain = Run._print_an_update
+
+    def explain_and_stop(run):
+        explain(run)
+        raise Explained
+
+    monkeypatch.setattr(Run, "_print_an_update", explain_and_stop)
+    monkeypatch.syspath_prepend(ROOT)
+    more = ["--driver", "python"] * ("--explain" in command.line)
+    with suppress(Explained):
+        MAINS["maze"]([*command.line.split()[2:], "--no-pictures", *more])
+    shown = command.shown.split("Greedy path")[0]
+    assert first_missing_line(shown, capsys.readouterr().out) is None
+
+
+def test_quoted_output_must_match_in_order_in_words_and_in_numbers():
+    output = "y 0.722\nloss 1\ny -0.5"
+    assert first_missing_line("y  0.723\n...\ny -0.500", output) is None
+    assert first_missing_line("y 0.73", output) == "y 0.73"
+    assert first_missing_line("gain 1", output) == "gain 1"
+    assert first_missing_line("loss 1\ny 0.722", output) == "y 0.722"
 
 
 def test_the_debugger_walk_reaches_the_update_in_five_calls(tmp_path):
-    typed = "".join(blocks("docs/tutorial/03-dqn.md", "pdb")) + "quit\nquit\n"
+    (walk,) = [b.text for b in blocks(TUTORIAL / "05-double-dqn.md") if b.note == "typed into pdb"]
     command = [sys.executable, "-m", "pdb", ROOT / "run_maze.py", "--driver", "python"]
+    typed = walk + "quit\nquit\n"
     shown = subprocess.run(command, input=typed, cwd=tmp_path, capture_output=True, text=True)
     calls = re.findall(r"\.py\(\d+\)(\w+)\(\)", shown.stdout)
     assert calls[calls.index("main") :][:5] == ["main", "train", "run", "learn", "update"]
     assert "***" not in shown.stdout  # how pdb reports an error
     assert shown.stdout.count("array(") >= 4
+
+
+def test_a_notebook_runs_a_chapters_code_and_commands_but_no_quote_or_answer(tmp_path):
+    jupytext = pytest.importorskip("jupytext")
+    from docs.tools import notebooks
+
+    chapter = tmp_path / "01-some.md"
+    chapter.write_text(
+        "# Title\n\n```pycon\n>>> x = 1\n>>> x\n1\n>>> x + 1\n2\n```\n\n"
+        "<!-- from sumtree.py -->\n```python\nquoted()\n```\n\n"
+        "```console\n$ python run_maze.py\nSolved\n```\n\n"
+        "<details><summary>Answer</summary>\n\n```python\nanswer()\n```\n\n</details>\n"
+    )
+    cells = jupytext.read(notebooks.write(chapter)).cells
+    code = [cell.source for cell in cells[1:] if cell.cell_type == "code"]
+    assert code == ["x = 1\nx", "x + 1", "!python run_maze.py"]
+    assert "answer()" in cells[-1].source
 
 
 @pages_with("](")
@@ -81,19 +137,22 @@ def test_links_lead_to_files(page):
 
 @pages_with("python run_")
 def test_commands_use_real_flags(page):
-    for runner, rest in re.findall(r"python (run_\w+\.py)([^`\n]*)", read(page)):
-        assert set(re.findall(r"--[a-z][\w-]+", rest)) <= flags_of(runner)
+    used = " ".join(re.findall(r"python run_\w+\.py[^`\n]*", read(page)))
+    assert flags_in(used) <= flags_in(read(flags.PAGE)) | {"--help"}
 
 
-@pytest.mark.parametrize("runner", RUNNERS)
+def test_the_flags_page_is_what_the_parsers_give():
+    assert read(flags.PAGE) == flags.page(), "run: python -m docs.tools.flags"
+
+
+@pytest.mark.parametrize("runner", ["maze", "pendulum", "gym", "study"])
 def test_every_flag_is_documented(runner):
-    text = read("docs/reference.md") + read("docs/studies.md") * (runner == "run_study.py")
-    flags = {flag.replace("--no-", "--") for flag in flags_of(runner)} - {"--help"}
-    assert flags <= {flag.replace("--no-", "--") for flag in re.findall(r"--[a-z][\w-]+", text)}
+    text = subprocess.check_output([sys.executable, ROOT / f"run_{runner}.py", "--help"], text=True)
+    assert flags_in(text) - {"--help"} <= flags_in(read(flags.PAGE))
 
 
 def test_every_mistake_has_its_test():
     tests = "".join(read(path) for path in (ROOT / "tests").rglob("test_*.py"))
-    faults = set(re.findall(r"`(fault_\d\d)`", read("docs/mistakes.md")))
+    faults = set(re.findall(r"`(fault_\d\d)`", read(ROOT / "docs" / "mistakes.md")))
     assert len(faults) == 24
     assert [fault for fault in faults if f"def test_{fault}" not in tests] == []

@@ -1,7 +1,11 @@
 """The programs in examples/ run, and learn."""
 
+import importlib
+import re
 import runpy
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,12 +13,55 @@ from gymnasium.spaces import Discrete
 from probes import S_NEXT, S, table_agent
 
 from agents import DQN
-from examples import boltzmann, layer_norm, munchausen
+from agents.replay import Batch
+from examples import boltzmann, layer_norm, munchausen, thermostat
 
 
 def test_double_dqn_learns_the_starts_value():
     names = runpy.run_module("examples.double_dqn_maze")
     assert names["learned"] == pytest.approx(0.9**3, abs=0.01)
+
+
+def test_the_file_from_scratch_is_short_and_its_update_is_the_agents():
+    scratch = SimpleNamespace(**runpy.run_module("examples.double_dqn_from_scratch"))
+    source = Path(scratch.__file__).read_text("utf-8")
+    assert len(source.splitlines()) <= 120
+    imported = set(re.findall(r"^(?:import|from) (\w+)", source, re.MULTILINE))
+    assert imported == {"numpy", "tensorflow", "maze_env"}
+
+    settings = {"double": True, "gamma": 0.9, "hidden": [20], "scale_rewards": False}
+    agent, rng = DQN(Discrete(16), Discrete(4), **settings), np.random.default_rng(0)
+    weights = {v.op.name: v for v in scratch.graph.get_collection("trainable_variables")}
+    # The two nets must differ, or any target would do.
+    first = {name: np.float32(rng.normal(0, 0.5, v.shape)) for name, v in weights.items()}
+    with scratch.graph.as_default():
+        scratch.session.run([weights[name].assign(first[name]) for name in weights])
+    agent.variables.write(first)
+
+    for _ in range(3):  # Adam's first step shows only the gradient's sign.
+        s, a, s_next = rng.integers([[16], [4], [16]], size=(3, 32))
+        r, done = rng.normal(size=32), rng.random(32) < 0.3
+        inputs = [scratch.s, scratch.a, scratch.r, scratch.s_next, scratch.done]
+        feed_dict = dict(zip(inputs, [s, a, r, s_next, done], strict=True))
+        loss, _ = scratch.session.run([scratch.loss, scratch.train_op], feed_dict)
+        batch = Batch(s[:, None], a, r, s_next[:, None], 0.9 * ~done, np.ones((32, 4)), np.ones(32))
+        assert agent.net.train(agent.net.feed(batch, None, 0.005)).loss == pytest.approx(loss, 1e-5)
+    theirs = agent.variables.read()
+    for name, ours in scratch.session.run(weights).items():
+        assert ours == pytest.approx(theirs[name], abs=1e-6)
+        assert np.array_equal(ours, first[name]) == name.startswith("target_net")
+
+
+def test_the_file_from_scratch_solves_the_maze():
+    scratch = importlib.import_module("examples.double_dqn_from_scratch")
+    scratch.train()
+    assert len(scratch.greedy_path()) == 5 and scratch.greedy_path()[-1] == 10
+
+
+def test_the_thermostats_step():
+    env = thermostat.Thermostat(outside=0)
+    env.temperature = 10
+    assert [env.step(a)[1] for a in (1, 0)] == pytest.approx([-8, -9.2])
 
 
 def test_double_q_swings_up():

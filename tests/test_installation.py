@@ -46,8 +46,8 @@ run_pendulum.main("--episodes 2 --eval-episodes 0 --no-pictures".split())
 def test_case_39_only_pythons_that_tensorflow_has_wheels_for_are_promised():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     admitted = SpecifierSet(project["requires-python"]).filter(f"3.{n}" for n in range(9, 20))
-    assert list(admitted) == ["3.11", "3.12", "3.13", "3.14"]
-    assert re.search(r"3\.11 to 3\.14.*Intel", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    assert list(admitted) == ["3.14"] == (ROOT / ".python-version").read_text().split()
+    assert re.search(r"Python 3\.14.*Intel", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
 
 
 def test_case_40_only_the_tensorflow_that_our_xla_flags_were_run_on_is_admitted():

@@ -36,7 +36,7 @@ class Message(NamedTuple):
         return [(4,), *((copies, *row) for row in rows)]
 
     @classmethod
-    def within(cls, numbers: Any, shapes: list[tuple[int, ...]], xp: Any) -> "Message":
+    def within(cls, numbers: Any, shapes: list[tuple[int, ...]], xp: Any) -> Message:
         """The parts of one flat array. With NumPy, they are views of it."""
         ends = np.cumsum([np.prod(shape) for shape in shapes])
         parts = zip([0, *ends], ends, shapes, strict=False)

@@ -62,7 +62,7 @@ class TensorReplay(Replay):
             both = tf.cast(values, dtype), tf.cast(array, dtype)
             return tf.cast(tensor_ops.computed_once(tf.where_v2(is_recent, *both)), array.dtype)
 
-        return Transition(*map(newest, earlier, recent))
+        return Transition(*map(newest, earlier, recent, strict=True))
 
     def unpack(self, rows: Tensor) -> Transition:
         return columns_of(rows, self.arrays)

@@ -66,7 +66,7 @@ class JointActions(Actions):
     def index_of(self, action: Any) -> int:
         try:
             return self._indices[tuple(np.ravel(action).tolist())]
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise BadStep(f"the action {action!r} is not in {self.space}") from None
 
     def places(self, mask_size: int) -> np.ndarray:

@@ -102,7 +102,7 @@ def read_arguments(given: str | dict[str, Any]) -> dict[str, Any]:
     for read in (json.loads, ast.literal_eval):  # neither runs code
         try:
             return {key: json.loads(json.dumps(read(text)))}
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError, SyntaxError, TypeError:
             continue
     return {key: text}
 

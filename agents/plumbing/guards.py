@@ -15,8 +15,9 @@ OWN_WEIGHTS = "only weights that a network or a head makes through `layers` get 
 class Guarded:
     def __init__(self, kind: str, function: Any) -> None:
         plain = function.func if isinstance(function, partial) else function
-        self.name = f"the {kind} {getattr(plain, '__name__', type(plain).__name__)}"
         self._function, self._module = function, getattr(plain, "__module__", None)
+        name = getattr(plain, "__name__", type(plain).__name__)
+        self.name = f"the {kind} in {self._module}" if name == kind else f"the {kind} {name}"
 
     def error(self, problem: str) -> BadPart:
         return BadPart(f"{self.name} {problem}")

@@ -86,7 +86,7 @@ def choices(space: Space) -> list[range]:
             )
         sizes = part.n if isinstance(part, spaces.Discrete) else part.nvec
         firsts = np.ravel(part.start)
-        ranges += map(range, firsts.tolist(), (firsts + np.ravel(sizes)).tolist())
+        ranges += map(range, firsts.tolist(), (firsts + np.ravel(sizes)).tolist(), strict=True)
     return ranges
 
 

@@ -27,7 +27,7 @@ Env = gymnasium.Env[Any, Any]
 
 LONGEST_REPLAY = 100_000  # actions
 
-_last_to_reset: WeakValueDictionary[int, "Replayable"] = WeakValueDictionary()  # by the core's id
+_last_to_reset: WeakValueDictionary[int, Replayable] = WeakValueDictionary()  # by the core's id
 
 
 class Recorded(gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -217,7 +217,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 def check_reward(r: float) -> None:
     try:
         is_finite = abs(float(r)) <= LARGEST_FLOAT32
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         is_finite = False
     if not is_finite:
         raise BadStep(f"the reward is {r}, not a finite number")

@@ -13,8 +13,7 @@ from agents.threads import use_one_thread
 from dqn_lab.errors import UsageError, flag
 from dqn_lab.runs.command import SEEDS, Command
 from dqn_lab.runs.options import RunOptions
-from dqn_lab.runs.run import T
-from dqn_lab.tasks.task import names_of
+from dqn_lab.tasks.task import Task, names_of
 
 ALIASES = {"lr": ["--step-size"]}
 
@@ -86,7 +85,7 @@ def reader(kind: Kind) -> Callable[[str], Any]:
     return read
 
 
-def make_parser(about: str | None, task_type: type[T]) -> Parser:
+def make_parser(about: str | None, task_type: type[Task]) -> Parser:
     parser = Parser(about)
     add = parser.add_argument
     add("--evaluate", type=Path, metavar="DIR", help="score and draw a saved run, in a new folder")
@@ -106,7 +105,9 @@ def make_parser(about: str | None, task_type: type[T]) -> Parser:
     return parser
 
 
-def read_command(about: str | None, task_type: type[T], arguments: list[str] | None) -> Command[T]:
+def read_command[T: Task](
+    about: str | None, task_type: type[T], arguments: list[str] | None
+) -> Command[T]:
     use_one_thread()
     flags = make_parser(about, task_type).read(arguments)
     jobs = {name: flags.pop(name) for name in flags.keys() & names_of(Command)}

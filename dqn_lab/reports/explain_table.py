@@ -22,8 +22,8 @@ def lines(agent: TabularAgent, env: Env, seed: int) -> Iterator[str]:
     yield "A table has a row for each state s, and in it a value for each action a."
     yield f"Of the next {STEPS} updates, these are among the largest."
     updates = sorted(_play(agent, env, seed), reverse=True)
-    ends = [update for update in updates if update.terminated]
-    others = [update for update in updates if not update.terminated]
+    ends = [update for update in updates if update.terminated and update.size]
+    others = [update for update in updates if update not in ends]
     for update in sorted([*ends[:1], *others, *ends[1:]][:SHOWN], key=lambda each: each.step):
         yield from update.lines
 
@@ -68,7 +68,7 @@ def _learn(
         ]
     shown += [
         f"  TD error = target - {entry} = {done.td_error:z.5g}",
-        f"  {entry} moves by {done.step_size:.3g} of that, from "
+        f"  {entry} moves by {done.step_size:.3g} times that, from "
         f"{at_s[learner, column]:z.5g} to {agent.tables[learner, row, column]:z.5g}",
     ]
     return done.td_error, shown

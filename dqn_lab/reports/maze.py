@@ -144,7 +144,7 @@ def _draw_visits(axes: Axes, maze: Maze, history: History) -> None:
     title = f"Visits: first goal at step {first:,}" if first else "Visits: no goal was reached"
     _draw_grid(axes, maze, title if history.is_whole else "Visits since the run was resumed", GREYS)
     on_grid = maze.on_grid(np.where(maze.terminal | (counts == 0), np.nan, counts))
-    norm = LogNorm(1, max(counts.max(), 10))
+    norm = LogNorm(1, max(int(counts.max()), 10))
     image = plots.colour_map(axes, on_grid, "visits (white: none)", cmap="plasma", norm=norm)
     if image.colorbar:
         image.colorbar.formatter = EngFormatter(sep="")

@@ -80,7 +80,7 @@ def _swing_up(policy: scoring.Policy) -> Iterator[np.ndarray]:
     angle, speed = np.array(np.pi - 0.01), np.array(0.0)
     for step in range(GIF_STEPS):
         torque = policy(angle, speed)
-        rod.set_data([0, -np.sin(angle)], [0, np.cos(angle)])
+        rod.set_data(np.array([0, -np.sin(angle)]), np.array([0, np.cos(angle)]))
         caption.set_text(f"{step * SECONDS_PER_STEP:.1f} s    torque {torque:+.1f}")
         for artist in (figure.patch, rod, pivot, caption):
             figure.draw_artist(artist)

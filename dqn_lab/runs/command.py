@@ -4,22 +4,21 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Generic
 
 from agents.plumbing.fields import whole
 from dqn_lab.errors import UsageError, tell
 from dqn_lab.runs.evaluation import Evaluation
 from dqn_lab.runs.folder import RunFolder
 from dqn_lab.runs.plan import Plan, make_plan
-from dqn_lab.runs.run import Run, T
-from dqn_lab.tasks.task import Values
+from dqn_lab.runs.run import Run
+from dqn_lab.tasks.task import Task, Values
 
 SEEDS = whole(1, 100_000)
 SEEDS_TO_COMPARE = 5
 
 
 @dataclass
-class Command(Generic[T]):
+class Command[T: Task]:
     """What to do. `given` holds the other flags, which describe the run itself."""
 
     task_type: type[T]

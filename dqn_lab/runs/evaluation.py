@@ -9,7 +9,7 @@ from agents.tabular_settings import TABULAR_VARIANTS
 from dqn_lab.errors import UsageError, reading, tell
 from dqn_lab.runs.folder import RunFolder, continued_plan, settings_in
 from dqn_lab.runs.plan import Plan, make_plan, no_effect
-from dqn_lab.runs.run import Run, T
+from dqn_lab.runs.run import Run
 from dqn_lab.runs.saved_agent import SavedAgent
 from dqn_lab.tasks.task import Task, Values
 
@@ -24,7 +24,7 @@ ONLY_FOR_TRAINING = {
 }
 
 
-class Evaluation(Run[T]):
+class Evaluation[T: Task](Run[T]):
     """The saved folder is only read. The summary and the pictures go into a new one."""
 
     def __init__(self, task_type: type[T], source: RunFolder, given: Values, out: Path | None):

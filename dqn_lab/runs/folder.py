@@ -122,9 +122,9 @@ class RunFolder:
         try:
             config = json.loads(path.read_bytes())
             version = int(config["format"])
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise UsageError(f"{self.path} is no run folder: it holds no config.json") from None
-        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        except ValueError, TypeError, KeyError, OverflowError, RecursionError:
             raise UsageError(f"{path} is cut short or corrupt") from None
         if version > checkpoint.FORMAT:
             raise UsageError(f"{path} has the newer format {version}: upgrade dqn-lab")

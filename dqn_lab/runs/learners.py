@@ -27,7 +27,7 @@ class NetworkLearner:
     name, settings_type = "network", Settings
 
     @property
-    def agent_type(self) -> type["agents.DQN"]:
+    def agent_type(self) -> type[agents.DQN]:
         """TensorFlow is imported here. Its 1.x interface warns of its age."""
         agent_type = agents.DQN
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
@@ -80,7 +80,7 @@ class TableLearner:
     name, settings_type = "tabular", TabularSettings
 
     @property
-    def agent_type(self) -> type["agents.TabularAgent"]:
+    def agent_type(self) -> type[agents.TabularAgent]:
         return agents.TabularAgent
 
     def encoder(self, task: Task, settings: TabularSettings) -> Encoder:

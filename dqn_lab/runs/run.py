@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -32,14 +32,12 @@ from dqn_lab.runs.plan import Plan
 from dqn_lab.runs.recorder import Recorder
 from dqn_lab.tasks.task import Task, Values
 
-T = TypeVar("T", bound=Task)
-
 CHUNK_SECONDS = 0.25  # between updates of the progress bar, and checks for Ctrl-C
 CHECKPOINT_SECONDS = 30
 TRAINING_PER_SAVING = 100  # By default, checkpoints take no more than a hundredth of the time.
 
 
-class Run(Generic[T]):
+class Run[T: Task]:
     export: Path | None = None  # where the policy goes in the end
 
     def __init__(self, plan: Plan, folder: RunFolder, explain: bool = False, quiet: bool = False):

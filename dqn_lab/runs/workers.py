@@ -19,7 +19,7 @@ from agents.threads import count_cores, use_one_thread
 from dqn_lab.errors import RunFailed, UsageError, describe, tell
 
 Job = Callable[[], Any]  # it must survive pickling: a `functools.partial` of a module's function
-Ended = Generator[tuple[int, futures.Future[Any]], None, None]  # each job's index and future
+Ended = Generator[tuple[int, futures.Future[Any]]]  # each job's index and future
 
 
 def run_jobs(

@@ -30,14 +30,14 @@ class Point(NamedTuple):
             return format(self.value, spec)
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
-    def is_above(self, other: "Point | float") -> bool:
+    def is_above(self, other: Point | float) -> bool:
         """Clearly so: the intervals do not overlap."""
         other = other if isinstance(other, Point) else Point(other, other, other)
         return self.low > other.high and min(self.seeds, other.seeds) >= FEWEST_SEEDS
 
     def against(
         self,
-        other: "Point | float",
+        other: Point | float,
         above: str = "better",
         below: str = "worse",
         neither: str = "no clear gap",

@@ -28,14 +28,14 @@ class SmallMDP:
             randoms[:, NORMAL] = rng.standard_normal(count)
         return randoms
 
-    def start(self, seed: int) -> "agents.TabularDriver":
+    def start(self, seed: int) -> agents.TabularDriver:
         """A `TabularDriver` whose agent has learned nothing yet."""
         self._driver.agent.restart(seed)
         self._driver.restart(seed)
         return self._driver
 
     @cached_property
-    def _driver(self) -> "agents.TabularDriver":
+    def _driver(self) -> agents.TabularDriver:
         spaces = map(Discrete, self.outcomes.shape[:2])
         simulator = table_simulator.of_mdp(self.outcomes, self._draw, MOST_STEPS)
         if self.allowed is not None:

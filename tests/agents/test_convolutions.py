@@ -77,3 +77,10 @@ def test_an_image_that_its_own_type_cannot_hold_is_refused():
     agent = DQN(Lights().observation_space, Discrete(2), memory=10)
     with pytest.raises(BadStep, match=r"holds 0\.5"):
         agent.choose_action(np.full((7, 8, 3), 0.5))
+
+
+def test_one_picture_has_the_values_that_it_has_in_a_batch():
+    """Alone, it passes through the network twice, for oneDNN's sake."""
+    space = Box(0, 1, (6, 6, 2), seed=0)
+    agent, pictures = DQN(space, Discrete(3), seed=0), [space.sample() for _ in range(3)]
+    assert agent.q_values(pictures[1:2]) == pytest.approx(agent.q_values(pictures)[1:2], abs=1e-6)

@@ -148,7 +148,7 @@ class _Reporting(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise RunFailed(f"the environment's step failed: {describe(error)}") from error
         try:
             reward = float(np.asarray(r).item())
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise BadStep(f"the reward is {r!r}, not one number") from None
         check_reward(reward)
         return s, reward, *rest

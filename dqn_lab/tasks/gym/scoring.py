@@ -23,7 +23,7 @@ class Episode:
     ended: bool = False  # by the environment
 
     @classmethod
-    def begin(cls, env: Env, seed: int = FINAL) -> "Episode":
+    def begin(cls, env: Env, seed: int = FINAL) -> Episode:
         s, info = env.reset(seed=seed)
         return cls(env, s, info.get("action_mask"))
 

@@ -35,7 +35,13 @@ def on_both_drivers(make_env, cuts, **settings):
 
 def assert_same_run(fused, python):
     assert fused[0] == python[0] != []
-    assert all(map(np.array_equal, *(run[1].memory.read(slice(None)) for run in (fused, python))))
+    assert all(
+        map(
+            np.array_equal,
+            *(run[1].memory.read(slice(None)) for run in (fused, python)),
+            strict=True,
+        )
+    )
     ours, theirs = (agent.variables.read_packed() for _, agent in (fused, python))
     assert ours == pytest.approx(theirs, abs=1e-4)
 

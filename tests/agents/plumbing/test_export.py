@@ -30,6 +30,10 @@ print(json.dumps([*(each.tolist() for each in outputs), {k: json.loads(facts[k])
 MASKED = Dict(action_mask=MultiBinary(5), day=Discrete(3), stock=Box(200, 300, (2,)))
 
 
+def as_floats(space, picture):
+    return picture
+
+
 @pytest.fixture
 def run_model(fresh_python, tmp_path):
     def run_model(observations):
@@ -44,6 +48,7 @@ def run_model(fresh_python, tmp_path):
     [
         (DQN, Box(200, 300, (2, 3)), Discrete(3, start=5), VARIANTS["rainbow"] | {"risk": 1}, None),
         (DQN, Box(1e9, 1e9 + 9, (2,), np.float64), Discrete(3), {}, None),
+        (DQN, Box(0, 255, (6, 6, 2), np.uint8), Discrete(3), {"hidden": [8]}, as_floats),
         (DQN, MASKED, MultiDiscrete([3, 2]), {}, flatten),
         (TabularAgent, Tuple([Discrete(3, start=1), Discrete(4)]), Discrete(2), {}, None),
     ],
@@ -67,7 +72,7 @@ def test_the_model_gives_the_agents_values_and_actions(
     )
     assert np.array(q) == pytest.approx(agent.q_values(states), rel=1e-4, abs=1e-4)
     assert chosen == agent.greedy_actions(states).tolist()
-    if as_row:
+    if space is MASKED:
         assert [(part["part"], part["columns"], part["one_hot"]) for part in facts["layout"]][
             1:
         ] == [

@@ -53,7 +53,11 @@ def test_sampled_stacks_equal_a_naive_memorys(stack, copies, n_step, capacity, s
             memory.add(transition)
         uniforms = rng.random(8)
         assert all(
-            map(np.array_equal, *(memory.sample(uniforms, 0)[1] for memory in (ours, naive)))
+            map(
+                np.array_equal,
+                *(memory.sample(uniforms, 0)[1] for memory in (ours, naive)),
+                strict=True,
+            )
         )
 
 

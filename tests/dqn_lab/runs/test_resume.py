@@ -98,10 +98,16 @@ def test_a_second_ctrl_c_stops_at_once_and_keeps_the_last_checkpoint():
 
 
 @posix_only
-@pytest.mark.parametrize("name", ["rainbow-fused", "rainbow-python", "pendulum"])
-def test_a_killed_run_ends_as_an_undisturbed_one(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [("rainbow-fused", " --agent prioritized"), ("rainbow-python", ""), ("pendulum", "")],
+    ids=["fused", "python", "pendulum"],
+)
+def test_a_killed_run_ends_as_an_undisturbed_one(name, more, tmp_path, monkeypatch):
+    """Each start compiles anew, so a fused Rainbow is left to the benchmark."""
     monkeypatch.chdir(ROOT)
-    assert kills.kill_and_compare(kills.TRIALS[name], 3, tmp_path).differences == []
+    trial = kills.TRIALS[name]._replace(flags=kills.TRIALS[name].flags + more)
+    assert kills.kill_and_compare(trial, 3, tmp_path).differences == []
 
 
 def test_the_comparison_sees_one_changed_bit():
