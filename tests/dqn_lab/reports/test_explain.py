@@ -137,7 +137,7 @@ def test_a_table_update_follows_from_the_printed_rows(agent):
 
 @pytest.mark.parametrize(
     "command",
-    [f"maze {NETWORK} --agent rainbow --driver fused", f"{MAZE} --agent rainbow", TABLE, PENDULUM],
+    [f"maze {NETWORK} --agent noisy --driver fused", f"{MAZE} --agent rainbow", TABLE, PENDULUM],
 )
 def test_explaining_changes_no_result(command):
     assert "Inside" not in run(f"{command} --out plain").out

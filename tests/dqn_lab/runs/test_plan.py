@@ -77,6 +77,7 @@ def test_a_presets_switches_give_way_to_a_named_agent():
 
 def test_case_02_the_support_follows_gamma_and_the_rewards():
     quick = "--agent c51 --steps 300 --learn-start 250 --eval-episodes 0 --no-pictures"
+    quick += " --driver python"
     run(f"gym CartPole-v1 --env-arg sutton_barto_reward=true {quick} --out a")
     run(f"gym Acrobot-v1 --gamma 0.99 {quick} --out b")
     assert summary_of("a")["support"] == pytest.approx([-1, 0])

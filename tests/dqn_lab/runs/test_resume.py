@@ -67,7 +67,7 @@ def rewrite_checkpoint(change):
         f"maze {RAINBOW} --slip 0.2 --driver fused",
         f"maze {RAINBOW} --slip 0.2 --driver python --optimizer rmsprop",
         f"gym CartPole-v1 {RAINBOW} --normalize --driver fused",
-        f"gym Pendulum-v1 {RAINBOW} --time-limit 50",
+        f"gym Pendulum-v1 {RAINBOW} --no-distributional --no-dueling --time-limit 50",
         "gym FrozenLake-v1 --agent double-q --steps 500 --eval-episodes 2 --no-pictures",
         TABLE,
         f"{PENDULUM} --driver fused",
@@ -100,7 +100,7 @@ def test_a_second_ctrl_c_stops_at_once_and_keeps_the_last_checkpoint():
 @posix_only
 @pytest.mark.parametrize(
     ("name", "more"),
-    [("rainbow-fused", " --agent prioritized"), ("rainbow-python", ""), ("pendulum", "")],
+    [("rainbow-fused", " --agent double"), ("rainbow-python", ""), ("pendulum", "")],
     ids=["fused", "python", "pendulum"],
 )
 def test_a_killed_run_ends_as_an_undisturbed_one(name, more, tmp_path, monkeypatch):

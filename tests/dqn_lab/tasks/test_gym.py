@@ -186,7 +186,7 @@ def test_dicts_and_tuples_are_observed(register):
     assert q[0] == pytest.approx([0, 1], abs=0.3)
 
 
-@pytest.mark.parametrize("learner", [TABLE, f"{NETWORK} --agent rainbow"])
+@pytest.mark.parametrize("learner", [TABLE, f"{NETWORK} --agent rainbow --driver python", NETWORK])
 def test_masked_actions_are_never_chosen(register, learner):
     def step(self, action):
         assert action != self.place % 3
