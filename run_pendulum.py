@@ -34,7 +34,8 @@ def train(run: Run[PendulumTask]) -> None:
 
     run.write_summary(run.task.summarize(agent, run.options.final_episodes))
     if run.options.pictures:
-        pendulum_report.draw_run(agent, bins, run.title, run.read_logs(), run.report)
+        logs, played = run.read_logs(), run.options.eval_episodes
+        pendulum_report.draw_run(run.task, agent, run.title, logs, played, run.report)
 
 
 def main(arguments: list[str] | None = None) -> None:

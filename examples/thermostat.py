@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 
-class Thermostat(gymnasium.Env[np.ndarray, int]):
+class Thermostat(gymnasium.Env):
     """Keep a room at 20 °C. Action 0 leaves the heater off, and 1 turns it on."""
 
     def __init__(self, outside: float = 5.0) -> None:
@@ -29,4 +29,4 @@ class Thermostat(gymnasium.Env[np.ndarray, int]):
         return np.array([self.temperature], np.float32), reward, False, False, {}
 
 
-gymnasium.register("Thermostat-v0", entry_point=Thermostat, max_episode_steps=50)
+gymnasium.register("Thermostat-v0", f"{__name__}:Thermostat", max_episode_steps=50)

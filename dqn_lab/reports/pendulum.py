@@ -14,21 +14,29 @@ from pandas import DataFrame
 from dqn_lab.reports import plots
 from dqn_lab.tasks.pendulum import dynamics, scoring
 from dqn_lab.tasks.pendulum.dynamics import SECONDS_PER_STEP, TOP_SPEED, TOP_TORQUE, Bins
+from dqn_lab.tasks.pendulum.task import PendulumTask
 
 STARTS, GIF_STEPS = 200, 120
 
 
-def draw_run(agent: Any, bins: Bins, title: str, logs: dict[str, DataFrame], report: Path) -> None:
+def draw_run(
+    task: PendulumTask,
+    agent: Any,
+    title: str,
+    logs: dict[str, DataFrame],
+    episodes: int,
+    report: Path,
+) -> None:
+    """Each evaluation in the logs has played `episodes` episodes."""
+    bins = task.options.bins
     sizes = "{} angles × {} speeds × {} torques".format(*bins)
     figure, axes = plots.panels(f"{title}\n{sizes}; gamma {agent.settings.gamma:g}", 2, 3)
     plots.returns(axes[0], logs, "episode", shrinking=agent.episodes <= 10_000)
     plots.evaluations(
         axes[1], logs, "Greedy return", "return of an episode", {"greedy_return": "greedy policy"}
     )
-    if "evaluations" in logs:
-        axes[1].axhline(
-            scoring.ceiling_return(bins[2], STARTS), label="ceiling", **plots.line_style(1)
-        )
+    if "evaluations" in logs and episodes:
+        axes[1].axhline(task.ceiling(episodes), label="ceiling", **plots.line_style(1))
         axes[1].legend()
     labels = {"learned_value": "learned max Q", "earned_value": "really earned"}
     plots.evaluations(axes[2], logs, "Mean value at the starts", "discounted return", labels)

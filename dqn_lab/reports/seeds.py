@@ -72,11 +72,11 @@ class JointReport:
                 yield f"  ceiling: {scores['ceiling_return']:.4g}"
         yield from self._notes
 
-    def draw(self, failures: int, report: Path) -> None:
+    def draw(self, failures: int, eval_episodes: int, report: Path) -> None:
         title = f"{self.title or self.task.title}, {self._first['seeds']} seeds"
         title += f" ({failures} more runs failed)" * bool(failures)
         metrics = [name for name in METRICS if name in set(self.table["metric"])]
-        ceiling = self._first.get("ceiling_return")
+        ceiling = self.task.ceiling(eval_episodes) if eval_episodes else None
         references = {"greedy_return": (ceiling, "ceiling"), "value_bias": (0, "no bias")}
         figure, axes = plots.panels("\n".join([title, AVERAGE, *self._notes]), 1, len(metrics))
         for panel, name in zip(axes, metrics, strict=True):

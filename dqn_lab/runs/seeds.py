@@ -171,7 +171,8 @@ def _report(plan: Plan, root: RunFolder, paths: dict[Key, Path], results: Result
         root.write_text("results.csv", report.table.to_csv(index=False, lineterminator="\n"))
         root.write_json("summary.json", report.summary | {"failed": failures})
         if plan.run.pictures and len(report.table):
-            report.draw(len(failures), root.report_path(plan.run.picture_format))
+            picture = root.report_path(plan.run.picture_format)
+            report.draw(len(failures), plan.run.eval_episodes, picture)
         print(*report.lines(), sep="\n")
     print(f"Run folder: {root.path}")
     if failures:

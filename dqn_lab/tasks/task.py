@@ -131,6 +131,10 @@ class Task(ABC):
     def table_simulator(self) -> TableSimulator:
         raise NotImplementedError
 
+    def ceiling(self, episodes: int) -> float | None:
+        """The best return on the episodes of `evaluate`, where that is known."""
+        return None
+
     def note_on_seeds(self, count: int) -> str:
         """For a report of seeds that did not share one environment."""
         return f"These are {count} different environments: each seed's constructor drew its own"

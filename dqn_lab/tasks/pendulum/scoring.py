@@ -71,8 +71,14 @@ def estimate_and_truth(
 
 
 @cache
-def ceiling_return(torque_count: int, episodes: int) -> float:
+def ceiling_return(torque_count: int, episodes: int, first_seed: int = 0) -> float:
     """The mean return of value iteration's policy, with the same torques and starts."""
+    rewards = rewards_of(_best_policy(torque_count), episodes, first_seed=first_seed)
+    return float(rewards.sum(axis=0).mean())
+
+
+@cache
+def _best_policy(torque_count: int) -> Policy:
     torques = torque_of(np.arange(torque_count), torque_count)[:, None]
     axes = np.linspace(-np.pi, np.pi, GRID), np.linspace(-TOP_SPEED, TOP_SPEED, GRID)
 
@@ -90,10 +96,7 @@ def ceiling_return(torque_count: int, episodes: int) -> float:
     for _ in range(EPISODE_STEPS):
         v = q_of(v).max(axis=0)
 
-    rewards = rewards_of(
-        lambda angle, speed: torques[backup(angle, speed)(v).argmax(axis=0), 0], episodes
-    )
-    return float(rewards.sum(axis=0).mean())
+    return lambda angle, speed: torques[backup(angle, speed)(v).argmax(axis=0), 0]
 
 
 def _interpolation(angle: np.ndarray, speed: np.ndarray) -> sparse.csr_array:

@@ -57,6 +57,9 @@ class PendulumTask(Task):
             "value_bias": learned - earned,
         }
 
+    def ceiling(self, episodes: int) -> float:
+        return pendulum_scoring.ceiling_return(self.options.torques, episodes, ALONG_THE_WAY)
+
     def score(self, agent: Agent, episodes: int, state: Any) -> float:
         return float(self.evaluate(agent, episodes, first_seed=0)["greedy_return"])
 

@@ -20,8 +20,10 @@ from PIL import Image
 from agents import TabularAgent
 from benchmarks.kills import differences
 from dqn_lab.reports.plots import moving_average
+from dqn_lab.runs.plan import make_plan
 from dqn_lab.tasks.pendulum.dynamics import read_observation, swing, table_row, torque_of
 from dqn_lab.tasks.pendulum.scoring import ceiling_return
+from dqn_lab.tasks.pendulum.task import PendulumTask
 
 BINS = (20, 30, 5)
 both_drivers = pytest.mark.parametrize("driver", ["fused", "python"])
@@ -36,6 +38,11 @@ def test_the_dynamics_are_gymnasiums():
         assert [np.cos(angle), np.sin(angle), speed] == pytest.approx(seen, abs=1e-6)
         assert our_r == pytest.approx(r)
         assert abs(angle) <= np.pi
+
+
+def test_the_curves_ceiling_is_for_the_starts_of_the_curve():
+    task = make_plan(PendulumTask, {}).task
+    assert task.ceiling(200) == ceiling_return(5, 200, 2_000_000) > ceiling_return(5, 200) + 3
 
 
 def test_the_ceiling_is_near_the_reference_and_follows_the_torques():
