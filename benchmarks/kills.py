@@ -34,7 +34,6 @@ Main = Callable[[list[str]], None]
 LOGS = ("episodes.csv", "losses.csv", "evaluations.csv")
 MOMENTS = ("writing", "training", "starting")
 ENDLESS = 10_000_000  # the budget while kills go on, so that no run ends before its kill
-LAST_STEPS = 400  # after the last kill
 QUIET = "--no-pictures --eval-episodes 2"
 RAINBOW = (
     f"--agent rainbow --hidden 16 --atoms 11 --batch-size 8 --memory 300 --learn-start 50 "
@@ -48,6 +47,7 @@ class Trial(NamedTuple):
     flags: str
     budget: str = "--steps"
     steps_in_unit: int = 1
+    last_steps: int = 400  # after the last checkpoint: enough to repeat all that a kill has lost
 
 
 TRIALS = {
@@ -60,6 +60,7 @@ TRIALS = {
         f"--preset tuned --horizon 2000000 --eval-every 50000 --checkpoint-every 7777 {QUIET}",
         "--episodes",
         EPISODE_STEPS,
+        last_steps=8400,
     ),
 }
 
@@ -83,7 +84,7 @@ def kill_and_compare(trial: Trial, kills: int, folder: Path, seed: int = 0) -> O
             process.join()
         arguments = ["--resume", killed]
 
-    total = (checkpoint.read(killed)["agent"]["steps"] + LAST_STEPS) // trial.steps_in_unit
+    total = (checkpoint.read(killed)["agent"]["steps"] + trial.last_steps) // trial.steps_in_unit
     for arguments in (["--resume", killed], [*trial.flags.split(), "--out", undisturbed]):
         process = _start(trial.main, [*arguments, trial.budget, total])
         process.join()
