@@ -10,7 +10,7 @@ import pytest
 from commands import MAINS, in_empty_folder  # noqa: F401
 
 from docs.tools import flags
-from docs.tools.pages import CHAPTERS, PAGES, ROOT, blocks, commands, first_missing_line
+from docs.tools.pages import CHAPTERS, PAGES, QUOTE, ROOT, blocks, commands, first_missing_line
 from dqn_lab.runs.run import Run
 
 TUTORIAL = ROOT / "docs" / "tutorial"
@@ -33,12 +33,12 @@ def flags_in(text):
     return {flag.replace("--no-", "--") for flag in re.findall(r"--[a-z][\w-]+", text)}
 
 
-@pages_with("\n<!-- from", "\n<!-- part of")
+@pages_with("\n# From ", "\n<!-- part of")
 def test_quoted_code_is_the_source(page):
     quotes = [block for block in blocks(page) if block.source]
-    assert len(quotes) == len(re.findall(r"^<!-- (from|part of) ", read(page), re.MULTILINE))
+    assert len(quotes) == len(re.findall(r"^(# From|<!-- part of) ", read(page), re.MULTILINE))
     for quote in quotes:
-        assert unindented(quote.text) in unindented(read(quote.source))
+        assert unindented(QUOTE.sub("", quote.text)) in unindented(read(quote.source))
 
 
 def test_the_chapters_build_all_of_the_file_from_scratch():
@@ -119,7 +119,7 @@ def test_a_notebook_runs_a_chapters_code_and_commands_but_no_quote_or_answer(tmp
     chapter = tmp_path / "01-some.md"
     chapter.write_text(
         "# Title\n\n```pycon\n>>> x = 1\n>>> x\n1\n>>> x + 1\n2\n```\n\n"
-        "<!-- from sumtree.py -->\n```python\nquoted()\n```\n\n"
+        "```python\n# From sumtree.py\nquoted()\n```\n\n"
         "```console\n$ python run_maze.py\nSolved\n```\n\n"
         "<details><summary>Answer</summary>\n\n```python\nanswer()\n```\n\n</details>\n"
     )

@@ -9,6 +9,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CHAPTERS = sorted((ROOT / "docs" / "tutorial").glob("[0-9]*.md"))
 
 FENCE = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+QUOTE = re.compile(r"# From (\S+)\n")
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?")
 
 
@@ -20,12 +21,12 @@ class Block(NamedTuple):
     @property
     def source(self) -> Path | None:
         """The file that it quotes."""
-        quote = re.fullmatch(r"(?:from|part of) (\S+)", self.note)
+        quote = QUOTE.match(self.text) or re.fullmatch(r"part of (\S+)", self.note)
         return ROOT / quote[1] if quote else None
 
     @property
     def is_python_to_run(self) -> bool:
-        return self.language in ("python", "pycon") and not self.note.startswith("from ")
+        return self.language in ("python", "pycon") and not QUOTE.match(self.text)
 
 
 class Command(NamedTuple):
