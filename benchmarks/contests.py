@@ -196,15 +196,14 @@ def sumtree(bench: Bench, report: Report) -> None:
             for name, kind, home in (
                 ("SumTree, fan-out 2", "fan-out 2", ""),
                 ("SumTree, fan-out 16", "fan-out 16", ""),
-                ("cpprb", "cpprb", "cpprb"),
                 ("Tianshou's tree", "tianshou", "tianshou"),
                 ("np.random.choice", "choice", ""),
             )
         ]
-        binary, broad, cpprb, tianshou, choice = race(entrants, bench)
+        binary, broad, tianshou, choice = race(entrants, bench)
         work = f"capacity {size}, batch {batch_size}"
-        report.compare_rates(f"`SumTree`, fan-out 16, {work}", broad, cpprb)
-        for rival in (cpprb, tianshou, choice):
+        report.compare_rates(f"`SumTree`, fan-out 16, {work}", broad, tianshou)
+        for rival in (tianshou, choice):
             report.compare_rates(f"`SumTree`, fan-out 2, {work}", binary, rival)
 
 

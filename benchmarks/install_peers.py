@@ -12,13 +12,12 @@ DEFAULT_FOLDER = ROOT / ".peers"
 # The arguments of each `pip install`, in order.
 PEERS = {
     "sb3": [
-        ["torch==2.13.0", "stable-baselines3==2.9.2", "pygame-ce", "swig", "setuptools"],
+        ["torch==2.16.0", "stable-baselines3==2.9.2", "pygame-ce", "swig", "setuptools"],
         ["--no-build-isolation", "box2d-py"],
         ["minatar", "ale-py", "opencv-python-headless"],
     ],
-    "tianshou": [["torch==2.13.0", "tianshou==2.1.0"]],
-    "rejax": [["rejax==0.1.3"], ["--no-deps", "gymnax==0.0.9"]],
-    "cpprb": [["cpprb==11.0.0"]],
+    "tianshou": [["torch==2.16.0", "tianshou==2.1.0"]],
+    "rejax": [["rejax==0.1.3", "gymnax==0.0.9", "jax==0.12.2"]],  # It fails on gymnax 1.
 }
 
 

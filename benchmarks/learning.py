@@ -195,6 +195,8 @@ def no_preset() -> Iterator[Row]:
 
 def lander() -> Iterator[Row]:
     yield Row("the preset on LunarLander-v3", GymTask, seeds(5, env_id="LunarLander-v3"), returns)
+    runs = seeds(5, env_id="LunarLander-v3", agent="double")
+    yield Row("double on LunarLander-v3", GymTask, runs, returns)
 
 
 def images() -> Iterator[Row]:

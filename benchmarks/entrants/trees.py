@@ -17,19 +17,6 @@ def sum_tree(first: np.ndarray, fan_out: int) -> Step:
     return lambda priorities: tree.update(tree.sample(len(priorities), rng), priorities)
 
 
-def cpprb_buffer(first: np.ndarray) -> Step:
-    """Its tree has no interface of its own, so the buffer holds the least it can: a byte a slot."""
-    from cpprb import PrioritizedReplayBuffer
-
-    buffer = PrioritizedReplayBuffer(len(first), {"x": {"dtype": np.uint8}}, alpha=1.0)
-    buffer.add(x=np.zeros(len(first), np.uint8), priorities=first)
-
-    def step(priorities: np.ndarray) -> None:
-        buffer.update_priorities(buffer.sample(len(priorities))["indexes"], priorities)
-
-    return step
-
-
 def tianshou_tree(first: np.ndarray) -> Step:
     from tianshou.data import SegmentTree
 
@@ -52,7 +39,6 @@ def random_choice(held: np.ndarray) -> Step:
 MAKERS: dict[str, Callable[[np.ndarray], Step]] = {
     "fan-out 2": lambda first: sum_tree(first, 2),
     "fan-out 16": lambda first: sum_tree(first, 16),
-    "cpprb": cpprb_buffer,
     "tianshou": tianshou_tree,
     "choice": random_choice,
 }
