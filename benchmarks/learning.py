@@ -171,6 +171,7 @@ def gym() -> Iterator[Row]:
         yield Row(
             f"rainbow on {env_id}", GymTask, seeds(5, env_id=env_id, agent="rainbow"), returns
         )
+        yield Row(f"the preset on {env_id}", GymTask, seeds(5, env_id=env_id), returns)
     yield Row("qr on CartPole-v1", GymTask, seeds(5, env_id="CartPole-v1", agent="qr"), returns)
 
 

@@ -69,10 +69,9 @@ def test_case_01_a_loaded_agent_learns_past_its_horizon():
 
 
 def test_a_presets_switches_give_way_to_a_named_agent():
-    pytest.importorskip("Box2D")
-    given = {"env_id": "LunarLander-v3"}
-    assert make_plan(GymTask, given).title.startswith("double, prioritized, dueling, 5-step on")
-    assert make_plan(GymTask, given | {"agent": "dqn"}).title == "dqn on LunarLander-v3"
+    given = {"env_id": "MountainCar-v0"}
+    assert make_plan(GymTask, given).title == "double, noisy, 3-step on MountainCar-v0"
+    assert make_plan(GymTask, given | {"agent": "dqn"}).title == "dqn on MountainCar-v0"
 
 
 def test_case_02_the_support_follows_gamma_and_the_rewards():
